@@ -1,0 +1,83 @@
+cmake_minimum_required(VERSION 3.22)
+
+set(ROOKERY_OFFLOAD auto CACHE STRING "auto, none, x86_64, or GPU architectures such as sm_90;gfx90a")
+set(ROOKERY_DEVICE_FLAGS "" CACHE STRING "Flags for the device compile alone")
+set(ROOKERY_CPU native CACHE STRING "The -march of the host code, or empty for the compiler's default")
+set(ROOKERY_CUDA_PATH "" CACHE PATH "A CUDA toolkit; found if empty")
+option(ROOKERY_INTRINSICS "Use a GPU's lane and matrix instructions" ON)
+option(ROOKERY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(ROOKERY_WERROR "Treat warnings as errors" OFF)
+option(ROOKERY_TESTS "Build the tests" ON)
+set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type")
+
+# Chooses the targets and the compiler, so it comes before project().
+include(cmake/Toolchain.cmake)
+project(rookery VERSION 0.1.0 LANGUAGES C)
+include(cmake/Offload.cmake)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+include_directories(. src/include ${CMAKE_BINARY_DIR}/generated)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-field-initializers
+                    $<$<BOOL:${ROOKERY_WERROR}>:-Werror>)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libarchive libprotobuf-c openblas zlib)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+find_program(PROTOC_C protoc-c REQUIRED)
+
+file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/generated)
+add_executable(make_tables offload/chess/make_tables.c)
+target_compile_options(make_tables PRIVATE -O2)
+add_custom_command(OUTPUT generated/attack_tables.c
+                   COMMAND make_tables generated/attack_tables.c DEPENDS make_tables)
+add_custom_command(OUTPUT generated/weights.pb-c.c generated/weights.pb-c.h
+                   COMMAND ${PROTOC_C} --proto_path=${CMAKE_SOURCE_DIR}/src/net --c_out=generated weights.proto
+                   DEPENDS src/net/weights.proto)
+
+# Only the files that hold target regions or device data are compiled for the devices.
+add_library(kernels OBJECT
+  generated/attack_tables.c
+  offload/chess/list.c
+  offload/net/input.c offload/net/layers.c offload/net/output.c
+  offload/perft/expand.c offload/perft/leaf.c offload/perft/tally.c
+  offload/platform/device.c)
+target_link_libraries(kernels PRIVATE offload)
+
+add_library(librookery STATIC
+  cpu_ref/backend.c cpu_ref/network.c cpu_ref/perft.c cpu_ref/planes.c cpu_ref/rules.c
+  generated/weights.pb-c.c
+  offload/backend.c
+  offload/net/evaluator.c offload/net/model.c
+  offload/perft/perft.c offload/perft/walk.c
+  offload/platform/vendor.c
+  src/backend.c
+  src/base/count.c src/base/message.c
+  src/chess/fen.c src/chess/game.c src/chess/pgn.c src/chess/san.c
+  src/diff/compare.c src/diff/diff.c src/diff/games.c
+  src/io/records.c src/io/text_file.c
+  src/net/decode.c src/net/load.c src/net/network.c src/net/random_net.c
+  src/perft/suite.c)
+# Clang leaves out device code that it finds only in an archive, so programs get these objects.
+target_sources(librookery INTERFACE $<TARGET_OBJECTS:kernels>)
+set_target_properties(librookery PROPERTIES OUTPUT_NAME rookery)
+list(JOIN rookery_targets "," target_names)
+set_source_files_properties(src/backend.c PROPERTIES COMPILE_DEFINITIONS ROOKERY_TARGETS="${target_names}")
+target_link_libraries(librookery PUBLIC openmp PkgConfig::libraries m ${CMAKE_DL_LIBS})
+
+add_executable(rookery
+  src/cli/devices.c src/cli/diff.c src/cli/eval.c src/cli/main.c src/cli/moves.c src/cli/options.c
+  src/cli/perft.c src/cli/report.c src/cli/stream.c src/cli/suite.c src/cli/unique.c)
+target_link_libraries(rookery PRIVATE librookery PkgConfig::jansson)
+configure_file(src/cli/rookery-perftree rookery-perftree COPYONLY)
+install(TARGETS rookery)
+install(PROGRAMS src/cli/rookery-perftree TYPE BIN)
+
+add_executable(eval_rate bench/eval_rate.c)
+target_link_libraries(eval_rate PRIVATE librookery)
+
+if(ROOKERY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

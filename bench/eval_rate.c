@@ -1,0 +1,93 @@
+// eval_rate NET [BACKEND [PRECISION [POSITIONS]]]
+//
+// Times rk_evaluate from varied games in host memory to legal-move probabilities and values in
+// host memory, and checks a sample of the last timed results against the reference.
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/base/message.h"
+#include "src/diff/compare.h"
+
+enum { ROUNDS = 15, SETS = 4, CHECKED = 256 };
+
+typedef struct {
+  rk_net *net;
+  rk_backend *backend, *ref;
+  rk_evaluator *timed, *reference;
+  Games games; // SETS of them, taken in turn
+  size_t count;
+  rk_evaluation *results;
+} Bench;
+
+static int compare_doubles(const void *a, const void *b) {
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static rk_status prepare(Bench *b, int argc, char **argv, rk_message *message) {
+  const bool host = argc > 2 && strcmp(argv[2], "host") == 0;
+  const rk_precision precision = argc <= 3                       ? RK_PRECISION_AUTO
+                                 : strcmp(argv[3], "fp16") == 0 ? RK_PRECISION_FP16
+                                                                : RK_PRECISION_FP32;
+  b->count = argc > 4 ? strtoul(argv[4], NULL, 10) : 2048;
+  if (argc < 2 || b->count == 0)
+    return fail(message, RK_BAD_INPUT, "usage: eval_rate NET [device|host [fp16|fp32 [POSITIONS]]]");
+  b->results = calloc(b->count, sizeof *b->results);
+  rk_status status = b->results ? rk_net_load(argv[1], &b->net, message) : out_of_memory(message);
+  if (status == RK_OK)
+    status = rk_backend_open(&(rk_backend_options){host ? RK_BACKEND_HOST : RK_BACKEND_DEVICE},
+                             &b->backend, message);
+  if (status == RK_OK) status = rk_backend_open(&(rk_backend_options){RK_BACKEND_REF}, &b->ref, message);
+  if (status == RK_OK)
+    status = rk_evaluator_open(b->backend, b->net, &(rk_eval_options){precision}, &b->timed, message);
+  if (status == RK_OK) status = rk_evaluator_open(b->ref, b->net, &(rk_eval_options){0}, &b->reference, message);
+  if (status == RK_OK) status = random_games(1, GAMES_PLAYED, SETS * b->count, &b->games, message);
+  return status;
+}
+
+static rk_status measure(Bench *b, rk_message *message) {
+  double seconds[ROUNDS];
+  const rk_game *const *games = NULL;
+  for (int round = -SETS; round < ROUNDS; round++) {
+    games = game_list(b->games) + (round + SETS) % SETS * b->count;
+    const double start = omp_get_wtime();
+    const rk_status status = rk_evaluate(b->timed, games, b->count, b->results, message);
+    if (status != RK_OK) return status;
+    if (round >= 0) seconds[round] = omp_get_wtime() - start;
+  }
+  qsort(seconds, ROUNDS, sizeof *seconds, compare_doubles);
+
+  Comparison check = {0};
+  const rk_precision precision = rk_evaluator_precision(b->timed);
+  for (size_t i = 0; i < b->count; i += (b->count + CHECKED - 1) / CHECKED) {
+    rk_evaluation expected;
+    const rk_status status = rk_evaluate(b->reference, games + i, 1, &expected, message);
+    if (status != RK_OK) return status;
+    compare_evaluation(games[i], &b->results[i], &expected, tolerance_of(precision), &check);
+  }
+  if (check.different) return fail(message, RK_FAILURE, "wrong result: %s", check.detail.text);
+  printf("%s (%s), %s, %zu a call: %.0f positions/s; median %.3f ms, range %.3f to %.3f; "
+         "largest error %.2g\n",
+         rk_backend_name(b->backend), rk_backend_description(b->backend),
+         precision == RK_PRECISION_FP16 ? "fp16" : "fp32", b->count,
+         (double)b->count / seconds[ROUNDS / 2], 1e3 * seconds[ROUNDS / 2], 1e3 * seconds[0],
+         1e3 * seconds[ROUNDS - 1], check.worst);
+  return RK_OK;
+}
+
+int main(int argc, char **argv) {
+  Bench bench = {0};
+  rk_message message;
+  rk_status status = prepare(&bench, argc, argv, &message);
+  if (status == RK_OK) status = measure(&bench, &message);
+  if (status != RK_OK) fprintf(stderr, "eval_rate: %s\n", message.text);
+  free_games(bench.games);
+  free(bench.results);
+  rk_evaluator_close(bench.timed);
+  rk_evaluator_close(bench.reference);
+  rk_backend_close(bench.backend);
+  rk_backend_close(bench.ref);
+  rk_net_free(bench.net);
+  return status == RK_OK ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,52 @@
+# The flags of the chosen toolchain, as two interface libraries:
+#   openmp    for all of Rookery's code, and for linking any program that holds the kernels
+#   offload   also, for files with target regions
+
+# CMake would drop a repeated word such as -Xarch_device, were the words not one SHELL: item.
+function(as_one_item result)
+  set(words ${ARGN})
+  list(TRANSFORM words REPLACE "^(.+)$" "\"\\1\"")
+  list(JOIN words " " text)
+  set(${result} "SHELL:${text}" PARENT_SCOPE)
+endfunction()
+
+set(host_flags -fopenmp -fno-math-errno)
+set(link_flags -fopenmp ${toolchain_flags} ${toolchain_link})
+if(ROOKERY_CPU)
+  list(APPEND host_flags -march=${ROOKERY_CPU})
+endif()
+if(ROOKERY_SANITIZE)
+  if(rookery_targets MATCHES "sm_|gfx")
+    message(FATAL_ERROR "ROOKERY_SANITIZE needs ROOKERY_OFFLOAD=none or x86_64")
+  endif()
+  list(APPEND host_flags -fsanitize=address,undefined -fno-sanitize-recover=all -g)
+  list(APPEND link_flags -fsanitize=address,undefined)
+  if(rookery_targets STREQUAL "x86_64")
+    list(APPEND link_flags -Xoffload-linker -z -Xoffload-linker undefs)
+  endif()
+endif()
+
+separate_arguments(device_flags UNIX_COMMAND "${ROOKERY_DEVICE_FLAGS}")
+if(rookery_targets STREQUAL "x86_64")
+  list(APPEND device_flags -DROOKERY_CPU_DEVICE_PASS)
+endif()
+set(offload_flags ${toolchain_flags})
+if(NOT rookery_targets STREQUAL "none")
+  foreach(flag IN LISTS device_flags)
+    list(APPEND offload_flags -Xarch_device ${flag})
+  endforeach()
+endif()
+
+list(GET rookery_targets 0 first_target)
+add_library(openmp INTERFACE)
+as_one_item(link_item ${link_flags})
+target_compile_options(openmp INTERFACE ${host_flags})
+target_compile_definitions(openmp INTERFACE ROOKERY_INTRINSICS=$<BOOL:${ROOKERY_INTRINSICS}>
+                           ROOKERY_OFFLOADS=$<NOT:$<STREQUAL:${first_target},none>>)
+target_link_options(openmp INTERFACE ${link_item})
+target_link_libraries(openmp INTERFACE ${toolchain_objects})
+
+add_library(offload INTERFACE)
+as_one_item(offload_item ${offload_flags})
+target_compile_options(offload INTERFACE ${offload_item})
+target_link_libraries(offload INTERFACE openmp)

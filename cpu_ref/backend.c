@@ -1,0 +1,81 @@
+// The `ref` backend. It shares no rule and no arithmetic with the kernels that it checks.
+#include <cblas.h>
+#include <stdio.h>
+
+#include "cpu_ref/ref.h"
+#include "src/base/array.h"
+#include "src/base/message.h"
+
+typedef struct {
+  rk_evaluator base;
+  const rk_net *net;
+  rk_policy_entry *policies;
+  size_t capacity;
+} RefEvaluator;
+
+static int last_moves(const rk_game *game, RefMove moves[REF_MAX_MOVES]) {
+  const RefBoard board = ref_last_board(game);
+  return ref_legal_moves(&board, moves);
+}
+
+static rk_status legal_moves(rk_backend *backend, const rk_game *const *games, size_t count,
+                             rk_move_list *lists, rk_message *message) {
+  for (size_t i = 0, total = 0; i < count; i++) {
+    RefMove moves[REF_MAX_MOVES];
+    lists[i].count = last_moves(games[i], moves);
+    if (!GROW(backend->moves, backend->move_capacity, total + lists[i].count))
+      return out_of_memory(message);
+    for (size_t j = 0; j < lists[i].count; j++) backend->moves[total++] = ref_public_move(moves[j]);
+  }
+  return RK_OK;
+}
+
+static rk_status open_evaluator(rk_backend *backend, const rk_net *net,
+                                const rk_eval_options *options, rk_evaluator **evaluator,
+                                rk_message *message) {
+  if (options->precision != RK_PRECISION_FP32)
+    return fail(message, RK_BAD_INPUT, "the reference computes in fp32 only");
+  RefEvaluator *const self = malloc(sizeof *self);
+  if (!self) return out_of_memory(message);
+  *self = (RefEvaluator){{backend, *options}, net};
+  *evaluator = &self->base;
+  openblas_set_num_threads(1); // the positions are shared out instead
+  return RK_OK;
+}
+
+static rk_status evaluate(rk_evaluator *evaluator, const rk_game *const *games, size_t count,
+                          rk_evaluation *evaluations, rk_message *message) {
+  RefEvaluator *const self = (RefEvaluator *)evaluator;
+  size_t *const firsts = calloc(count + 1, sizeof *firsts);
+  if (!firsts) return out_of_memory(message);
+  RefMove moves[REF_MAX_MOVES];
+  for (size_t i = 0; i < count; i++) firsts[i + 1] = firsts[i] + last_moves(games[i], moves);
+
+  bool fine = GROW(self->policies, self->capacity, firsts[count]);
+  if (fine) {
+#pragma omp parallel for schedule(dynamic) reduction(&& : fine)                                    \
+    num_threads(((RefBackend *)evaluator->backend)->threads)
+    for (size_t i = 0; i < count; i++)
+      fine = fine && ref_evaluate(self->net, games[i], evaluator->options.history, &evaluations[i],
+                                  self->policies + firsts[i]);
+  }
+  free(firsts);
+  return fine ? RK_OK : out_of_memory(message);
+}
+
+static void close_evaluator(rk_evaluator *evaluator) {
+  free(((RefEvaluator *)evaluator)->policies);
+  free(evaluator);
+}
+
+rk_status open_ref_backend(int threads, rk_backend **backend, rk_message *message) {
+  static const Operations operations = {legal_moves,    ref_perft, ref_unique,
+                                        open_evaluator, evaluate,  close_evaluator};
+  RefBackend *const self = malloc(sizeof *self);
+  if (!self) return out_of_memory(message);
+  *self = (RefBackend){{&operations, "ref"}, threads};
+  snprintf(self->base.description, sizeof self->base.description, "%d thread%s, OpenBLAS", threads,
+           threads == 1 ? "" : "s");
+  *backend = &self->base;
+  return RK_OK;
+}

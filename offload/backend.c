@@ -1,0 +1,101 @@
+// The `device` and `host` backends: the same kernels on an OpenMP device or on the host's threads.
+#include "offload/backend.h"
+
+#include <stdio.h>
+
+#include "offload/chess/convert.h"
+#include "offload/chess/list.h"
+#include "offload/net/evaluator.h"
+#include "offload/perft/perft.h"
+#include "offload/platform/vendor.h"
+#include "src/base/array.h"
+#include "src/base/message.h"
+
+// Positions in one launch of legal_moves.
+enum { MOVES_BATCH = 4096 };
+
+typedef struct {
+  Board boards[MOVES_BATCH];
+  Span spans[MOVES_BATCH];
+  uint32_t used;
+  Link links[];
+} Listing;
+
+// Lists one batch from the host's listing to the device's and back, and appends the moves.
+static rk_status list_batch(rk_backend *backend, const rk_game *const *games, uint32_t count,
+                            Listing *host, Listing *shared, rk_move_list *lists, size_t *total,
+                            rk_message *message) {
+  const Device *const device = device_of(backend);
+  for (uint32_t i = 0; i < count; i++) host->boards[i] = board_of(&games[i]->last);
+  if (!device_upload(device, shared->boards, host->boards, count * sizeof(Board)))
+    return device_lost(device, message);
+  device_zero(device, &shared->used, sizeof shared->used);
+  list_links(device, shared->boards, count, shared->links, count * MAX_MOVES, &shared->used,
+             shared->spans);
+  if (!device_download(device, &host->used, &shared->used, sizeof host->used) ||
+      !device_download(device, host->spans, shared->spans, count * sizeof(Span)) ||
+      !device_download(device, host->links, shared->links, host->used * sizeof(Link)))
+    return device_lost(device, message);
+
+  if (!GROW(backend->moves, backend->move_capacity, *total + host->used))
+    return out_of_memory(message);
+  for (uint32_t i = 0; i < count; i++) {
+    const Span span = host->spans[i];
+    lists[i].count = span.count;
+    for (uint32_t j = span.first; j < span.first + span.count; j++)
+      backend->moves[(*total)++] =
+          public_move(host->boards[i], games[i]->last.black_to_move, host->links[j].move);
+  }
+  return RK_OK;
+}
+
+static rk_status legal_moves(rk_backend *backend, const rk_game *const *games, size_t count,
+                             rk_move_list *lists, rk_message *message) {
+  const size_t step = count < MOVES_BATCH ? count : MOVES_BATCH;
+  const size_t bytes = sizeof(Listing) + step * MAX_MOVES * sizeof(Link);
+  Listing *const host = malloc(bytes), *const shared = device_alloc(device_of(backend), bytes);
+  rk_status status = host && shared ? RK_OK : out_of_memory(message);
+  for (size_t first = 0, total = 0; status == RK_OK && first < count; first += step)
+    status = list_batch(backend, games + first, count - first < step ? count - first : step, host,
+                        shared, lists + first, &total, message);
+  device_free(device_of(backend), shared);
+  free(host);
+  return status;
+}
+
+static rk_status perft(rk_backend *backend, const rk_game *const *games, size_t count,
+                       const rk_perft_options *options, int columns, rk_count *counts,
+                       rk_message *message) {
+  return run_perft(device_of(backend), games, count, options, columns, counts, message);
+}
+
+static rk_status unique(rk_backend *backend, const rk_game *game, const rk_perft_options *options,
+                        uint64_t *positions, rk_message *message) {
+  return run_unique(device_of(backend), game, options, positions, message);
+}
+
+static rk_status wrap(const Device *device, rk_backend **backend, rk_message *message) {
+  static const Operations operations = {legal_moves,    perft,    unique,
+                                        open_evaluator, evaluate, close_evaluator};
+  OffloadBackend *const made = malloc(sizeof *made);
+  if (!made) return out_of_memory(message);
+  *made = (OffloadBackend){{&operations, device->offloads ? "device" : "host", .gpu = device->gpu},
+                           *device};
+  snprintf(made->base.description, sizeof made->base.description, "%s", device->description);
+  *backend = &made->base;
+  return RK_OK;
+}
+
+rk_status open_device_backend(int id, rk_backend **backend, rk_message *message) {
+  Device device;
+  const rk_status status = device_open(id, &device, message);
+  return status == RK_OK ? wrap(&device, backend, message) : status;
+}
+
+rk_status open_host_backend(int threads, rk_backend **backend, rk_message *message) {
+  Device device;
+  device_open_host(threads, &device);
+  return wrap(&device, backend, message);
+}
+
+bool gpu_present(void) { return vendor_gpu_present(); }

@@ -1,0 +1,14 @@
+// A backend that runs the kernels of offload/.
+#pragma once
+
+#include "offload/platform/device.h"
+#include "src/backend.h"
+
+typedef struct {
+  rk_backend base;
+  Device device;
+} OffloadBackend;
+
+static inline const Device *device_of(const rk_backend *backend) {
+  return &((const OffloadBackend *)backend)->device;
+}

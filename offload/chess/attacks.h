@@ -1,0 +1,63 @@
+// Attack tables. They are constants, which make_tables.c writes during the build.
+#pragma once
+
+#include "offload/chess/bitboard.h"
+
+// A slider's attacks are at index (occupied & mask) * factor >> (64 - bits) of its square's row.
+// Every square has the same `bits`: the rows are sparse, but a lookup needs no third load.
+typedef struct {
+  _Alignas(16) Bitboard mask;
+  uint64_t factor;
+} Magic;
+
+enum { DIAGONAL_BITS = 9, STRAIGHT_BITS = 12 };
+
+typedef struct {
+  _Alignas(16) Bitboard diagonal;
+  Bitboard straight;
+} Lines;
+
+typedef struct {
+  _Alignas(16) Bitboard knight;
+  Bitboard king;
+} Steps;
+
+typedef struct {
+  Magic diagonal_magic[64], straight_magic[64];
+  Lines lines[64]; // on an empty board
+  Steps steps[64];
+
+  // Where a man must stand to attack a neighbour of the square, on an empty board.
+  Lines near_lines[64];
+  Bitboard near_knight[64];
+
+  // For two squares on a line: the squares between them, and those past the second.
+  Bitboard between[64 * 64], beyond[64 * 64];
+
+  Bitboard diagonal[64 << DIAGONAL_BITS], straight[64 << STRAIGHT_BITS];
+} AttackTables;
+
+BEGIN_DEVICE_DATA
+extern const AttackTables attack_tables;
+END_DEVICE_DATA
+
+INLINE uint32_t magic_index(Magic magic, int bits, Square square, Bitboard occupied) {
+  const uint32_t top = (uint32_t)((occupied & magic.mask) * magic.factor >> 32);
+  return (uint32_t)square << bits | top >> (32 - bits);
+}
+
+INLINE Bitboard diagonal_attacks(Square square, Bitboard occupied) {
+  const Magic magic = attack_tables.diagonal_magic[square];
+  return attack_tables.diagonal[magic_index(magic, DIAGONAL_BITS, square, occupied)];
+}
+
+INLINE Bitboard straight_attacks(Square square, Bitboard occupied) {
+  const Magic magic = attack_tables.straight_magic[square];
+  return attack_tables.straight[magic_index(magic, STRAIGHT_BITS, square, occupied)];
+}
+
+INLINE Bitboard knight_attacks(Square square) { return attack_tables.steps[square].knight; }
+INLINE Bitboard king_attacks(Square square) { return attack_tables.steps[square].king; }
+INLINE Lines lines_through(Square square) { return attack_tables.lines[square]; }
+INLINE Bitboard between(Square a, Square b) { return attack_tables.between[a * 64 + b]; }
+INLINE Bitboard beyond(Square a, Square b) { return attack_tables.beyond[a * 64 + b]; }

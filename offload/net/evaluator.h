@@ -1,0 +1,12 @@
+// Network evaluation on an OffloadBackend, with the contracts of src/backend.h.
+#pragma once
+
+#include <rookery/rookery.h>
+
+rk_status open_evaluator(rk_backend *backend, const rk_net *net, const rk_eval_options *options,
+                         rk_evaluator **evaluator, rk_message *message);
+
+rk_status evaluate(rk_evaluator *evaluator, const rk_game *const *games, size_t count,
+                   rk_evaluation *evaluations, rk_message *message);
+
+void close_evaluator(rk_evaluator *evaluator);

@@ -1,0 +1,152 @@
+// Plies are stored breadth first, down to three from the end. Each part of a ply that does not fit
+// is walked to the end before the next part is made.
+#include "offload/perft/perft.h"
+
+#include "offload/perft/walk.h"
+#include "src/backend.h"
+#include "src/base/message.h"
+
+typedef struct {
+  Walk walk;
+  int columns;
+  Buffer leaves, totals;
+} Perft;
+
+// The plies that are counted and not stored.
+static int fused_plies(const Perft *perft, int depth) {
+  return perft->columns == 1 && depth >= 3 ? 3 : 1;
+}
+
+static rk_status count_leaves(Perft *perft, const Ply *ply, int depth) {
+  Walk *const walk = &perft->walk;
+  const uint32_t most = walk->batch / (depth == 1 ? perft->columns : 8);
+  const uint32_t step = ply->length < most ? ply->length : most;
+  rk_status status = reserve(walk, &perft->leaves, (size_t)step * perft->columns * sizeof(uint32_t));
+  uint32_t *const leaves = perft->leaves.memory;
+
+  for (Cursor cursor = {ply}; status == RK_OK && cursor.next < ply->length;) {
+    Batch batch = {level_from(ply->level, cursor.next), ply->length - cursor.next};
+    if (depth == 1) {
+      if (batch.parent_count > step) batch.parent_count = step;
+      count_one_ply(walk->device, batch.parents.boards, batch.parent_count, perft->columns, leaves);
+      cursor.next += batch.parent_count;
+    } else {
+      status = next_batch(walk, &cursor, step, UINT32_MAX, &batch);
+      if (status != RK_OK) break;
+      device_zero(walk->device, leaves, batch.parent_count * sizeof *leaves);
+      count_two_plies(walk->device, batch.parents.boards, walk->links.memory, batch.link_count, leaves);
+    }
+    add_leaves(walk->device, batch.parents, batch.parent_count, perft->columns, leaves,
+               perft->totals.memory, walk->counters.memory);
+    status = report_progress(walk->options, progress_at(ply, cursor.next), walk->message);
+  }
+  return status;
+}
+
+// Counts `depth` plies below `ply`. If `last`, the ply will not be filled again, and is closed as
+// soon as its children are made.
+static rk_status descend(Perft *perft, Ply *ply, int depth, bool last) {
+  Walk *const walk = &perft->walk;
+  const int stored = depth - fused_plies(perft, depth);
+  if (stored == 0 || ply->length == 0) return count_leaves(perft, ply, depth);
+
+  Ply children;
+  rk_status status = open_ply(walk, ply, stored - 1, &children);
+  Cursor cursor = {ply};
+  for (bool ended = false; status == RK_OK && !ended;) {
+    status = fill_ply(walk, &cursor, 0, 1, &children);
+    ended = cursor.next == ply->length;
+    if (ended) release(walk, &children.slots);
+    if (ended && last) close_ply(walk, ply);
+    if (status == RK_OK) status = descend(perft, &children, depth - 1, ended);
+  }
+  close_ply(walk, &children);
+  return status;
+}
+
+static rk_status count_games(Perft *perft, const rk_game *const *games, uint32_t count,
+                             rk_count *counts) {
+  Walk *const walk = &perft->walk;
+  const size_t bytes = (size_t)count * perft->columns * sizeof *counts;
+  rk_status status = reserve(walk, &perft->totals, bytes);
+  if (status != RK_OK) return status;
+  device_zero(walk->device, perft->totals.memory, bytes);
+
+  Ply ply;
+  Counters counters;
+  status = load_games(walk, games, count, &ply);
+  if (status == RK_OK) status = descend(perft, &ply, walk->options->depth, true);
+  close_ply(walk, &ply);
+  if (status == RK_OK) status = read_counters(walk, &counters);
+  if (status == RK_OK && !device_download(walk->device, counts, perft->totals.memory, bytes))
+    return device_lost(walk->device, walk->message);
+  return status;
+}
+
+rk_status run_perft(const Device *device, const rk_game *const *games, size_t count,
+                    const rk_perft_options *options, int columns, rk_count *counts,
+                    rk_message *message) {
+  Perft perft = {{device, options, message, .merge = !options->no_dedup, .paths = true,
+                  .roots = count > 1},
+                 columns};
+  rk_status status = start_walk(&perft.walk);
+  const size_t step = perft.walk.batch / (4 * columns);
+  for (size_t first = 0; status == RK_OK && first < count; first += step)
+    status = count_games(&perft, games + first, count - first < step ? count - first : step,
+                         counts + first * columns);
+  release(&perft.walk, &perft.leaves);
+  release(&perft.walk, &perft.totals);
+  end_walk(&perft.walk);
+  return status;
+}
+
+// Counts the children of `ply` one share of the hashes at a time, with more shares until each fits.
+static rk_status count_in_shares(Walk *walk, const Ply *ply, Ply *children, uint32_t shares,
+                                 uint64_t *positions) {
+  *positions = 0;
+  for (uint32_t share = 0; share < shares;) {
+    Ply parents = *ply;
+    parents.begin = (double)share / shares;
+    Cursor cursor = {&parents};
+    const rk_status status = fill_ply(walk, &cursor, share++, shares, children);
+    if (status != RK_OK) return status;
+    *positions += children->length;
+    if (cursor.next < ply->length) {
+      shares += shares / 2 + 1;
+      share = 0;
+      *positions = 0;
+    }
+  }
+  return RK_OK;
+}
+
+rk_status run_unique(const Device *device, const rk_game *game, const rk_perft_options *options,
+                     uint64_t *positions, rk_message *message) {
+  Walk walk = {device, options, message, .merge = true};
+  Ply ply = {0};
+  rk_status status = start_walk(&walk);
+  if (status == RK_OK) status = load_games(&walk, &game, 1, &ply);
+  for (int depth = 1; status == RK_OK && depth <= options->depth && ply.length > 0; depth++) {
+    Ply children;
+    Cursor cursor = {&ply};
+    ply.begin = 0, ply.end = 1;
+    status = open_ply(&walk, &ply, depth < options->depth, &children);
+    if (status == RK_OK) status = fill_ply(&walk, &cursor, 0, 1, &children);
+    positions[depth] = children.length;
+    if (status == RK_OK && cursor.next < ply.length) {
+      if (depth == options->depth)
+        status = count_in_shares(&walk, &ply, &children, ply.length / (cursor.next + 1) / 2 + 2,
+                                 &positions[depth]);
+      else
+        status = fail(message, RK_FAILURE,
+                      "ply %d does not fit in %zu bytes, as all but the last must: raise --memory",
+                      depth, walk.budget);
+    }
+    close_ply(&walk, &ply);
+    release(&walk, &children.slots);
+    ply = children;
+  }
+  close_ply(&walk, &ply);
+  end_walk(&walk);
+  return status;
+}

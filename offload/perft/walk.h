@@ -1,0 +1,72 @@
+// The host's side of a breadth-first walk: device memory within a budget, and making one ply from
+// the one before, in parts where it does not fit.
+#pragma once
+
+#include "offload/perft/kernels.h"
+
+// A block of device memory that counts against the budget.
+typedef struct {
+  void *memory;
+  size_t bytes;
+} Buffer;
+
+typedef struct {
+  const Device *device;
+  const rk_perft_options *options;
+  rk_message *message;
+  size_t budget, unspent;
+  bool merge, paths, roots; // what the levels carry
+  uint32_t batch;           // the most links in a launch
+  Buffer counters, links, claims;
+} Walk;
+
+// A level in device memory, and its stretch of the whole walk's progress.
+typedef struct {
+  Level level;
+  uint32_t length, capacity;
+  double begin, end;
+  Buffer boards, paths, roots, slots;
+} Ply;
+
+// A place in a ply's moves.
+typedef struct {
+  const Ply *ply;
+  uint32_t next;    // the first position whose moves are still to come
+  double branching; // of the last batch
+} Cursor;
+
+// One batch of links, in walk->links. Their parent numbers index `parents`.
+typedef struct {
+  Level parents;
+  uint32_t parent_count, link_count;
+} Batch;
+
+// Needs the fields up to `roots` set, the budget apart.
+rk_status start_walk(Walk *walk);
+void end_walk(Walk *walk);
+
+// Makes `buffer` hold at least `bytes`. Its contents are lost if it grows.
+rk_status reserve(Walk *walk, Buffer *buffer, size_t bytes);
+void release(Walk *walk, Buffer *buffer);
+
+rk_status read_counters(Walk *walk, Counters *counters);
+
+// The first ply: the last position of each game, with one path.
+rk_status load_games(Walk *walk, const rk_game *const *games, uint32_t count, Ply *ply);
+
+// Makes room for the children of `parents`, or for as many as leave room for `later` more plies.
+rk_status open_ply(Walk *walk, const Ply *parents, int later, Ply *ply);
+void close_ply(Walk *walk, Ply *ply);
+
+Level level_from(Level level, uint32_t first);
+
+// The share of the walk that is done once the positions before `index` are.
+double progress_at(const Ply *ply, uint32_t index);
+
+// Lists the moves of the next positions: of at most `most_parents`, and at most `most_links`.
+rk_status next_batch(Walk *walk, Cursor *cursor, uint32_t most_parents, uint32_t most_links,
+                     Batch *batch);
+
+// Empties `ply` and fills it with children from the cursor on, until it is full or they end.
+// When merging, it takes only one of `shares` shares of them.
+rk_status fill_ply(Walk *walk, Cursor *cursor, uint32_t share, uint32_t shares, Ply *ply);

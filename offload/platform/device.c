@@ -1,0 +1,168 @@
+#include "offload/platform/device.h"
+
+#include <limits.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "offload/platform/matrix.h"
+#include "offload/platform/vendor.h"
+#include "src/base/message.h"
+
+enum { ALIGNMENT = 64 };
+
+// A build with no targets has no offload runtime to link with, so the calls must fold away.
+#define OFFLOADS(device) (ROOKERY_OFFLOADS && (device)->offloads)
+
+typedef struct {
+  int left_host, gpu, threads, expected_threads, lanes, matrix_rows, matrix_units;
+} Probe;
+
+// Runs one team to learn where it runs and what it was compiled with. The device count alone
+// proves nothing: with offloading disabled, regions run on the host in silence.
+static Probe probe_device(const Device *device) {
+  Probe probe = {0};
+#pragma omp target teams distribute LAUNCH(device, 1) map(tofrom : probe)
+  for (int block = 0; block < 1; block++) {
+#pragma omp parallel num_threads(TEAM_THREADS)
+    if (team_thread() == 0)
+      probe = (Probe){!omp_is_initial_device(), TARGET_GPU, omp_get_num_threads(), TEAM_THREADS,
+                      LANES, MATRIX_ROWS, MATRIX_UNITS};
+  }
+  return probe;
+}
+
+static void keep_constants(Device *device, Probe probe) {
+  device->gpu = probe.gpu;
+  device->lanes = probe.lanes;
+  device->matrix_rows = probe.matrix_rows;
+  device->matrix_units = probe.matrix_units;
+}
+
+// On a CPU the runtime warns at every launch that it cannot give a team BLOCK_ITEMS threads, and
+// by default gives all teams together no more threads than there are cores.
+static void prepare_cpu_runtime(bool for_device) {
+#ifdef KMP_VERSION_MAJOR
+  if (for_device) {
+    char settings[64];
+    snprintf(settings, sizeof settings, "KMP_TEAMS_THREAD_LIMIT=%d|OMP_NUM_THREADS=%d",
+             RK_MAX_THREADS * CPU_DEVICE_THREADS, CPU_DEVICE_THREADS);
+    kmp_set_defaults(settings);
+  }
+  kmp_set_warnings_off();
+#else
+  (void)for_device;
+#endif
+}
+
+rk_status device_open(int id, Device *device, rk_message *message) {
+  const int count = omp_get_num_devices();
+  if (count == 0) return vendor_explain_absence(message);
+  if (id < 0 || id >= count)
+    return fail(message, RK_FAILURE, "there is no device %d: they are numbered 0 to %d", id,
+                count - 1);
+
+  const bool cpu = strcmp(rk_targets(), "x86_64") == 0;
+  prepare_cpu_runtime(cpu);
+  *device = (Device){.id = id, .offloads = true, .teams = cpu ? 2 : INT_MAX / BLOCK_ITEMS};
+  vendor_prepare(id);
+  const Probe probe = probe_device(device);
+  if (!probe.left_host) return vendor_explain_absence(message);
+  if (probe.threads != probe.expected_threads)
+    return fail(message, RK_FAILURE,
+                "device %d gave a team %d threads, not %d: unset OMP_THREAD_LIMIT, "
+                "OMP_TEAMS_THREAD_LIMIT and OMP_DYNAMIC",
+                id, probe.threads, probe.expected_threads);
+  keep_constants(device, probe);
+
+  char name[96] = "LLVM's CPU device";
+  if (device->gpu) vendor_name(id, name, sizeof name);
+  snprintf(device->description, sizeof device->description, "%s, %d lane%s, %s", name,
+           device->lanes, device->lanes == 1 ? "" : "s",
+           device->matrix_units ? "matrix units" : "plain matrix product");
+  return RK_OK;
+}
+
+void device_open_host(int threads, Device *device) {
+  prepare_cpu_runtime(false);
+  *device = (Device){.id = omp_get_initial_device(), .teams = threads};
+  keep_constants(device, probe_device(device));
+  snprintf(device->description, sizeof device->description, "%d thread%s, %d-bit vectors", threads,
+           threads == 1 ? "" : "s", RUN * 32);
+}
+
+size_t device_default_memory(const Device *device) {
+  if (device->gpu) return vendor_free_memory(device->id) / 10 * 9;
+  const size_t share = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / 8;
+  const size_t most = (size_t)4 << 30;
+  return share < most ? share : most;
+}
+
+// LLVM's CPU device is in this process, and its own allocator aligns only to 16 bytes. So its
+// blocks are padded, with the true start stored before the aligned one.
+void *device_alloc(const Device *device, size_t bytes) {
+  if (!OFFLOADS(device)) return transfer_alloc(device, bytes);
+  if (device->gpu) return omp_target_alloc(bytes > 0 ? bytes : 1, device->id);
+  char *const start = omp_target_alloc(bytes + ALIGNMENT, device->id);
+  if (!start) return NULL;
+  char *const aligned = start + ALIGNMENT - (uintptr_t)start % ALIGNMENT;
+  ((void **)aligned)[-1] = start;
+  return aligned;
+}
+
+void device_free(const Device *device, void *memory) {
+  if (!OFFLOADS(device))
+    free(memory);
+  else if (memory)
+    omp_target_free(device->gpu ? memory : ((void **)memory)[-1], device->id);
+}
+
+void *transfer_alloc(const Device *device, size_t bytes) {
+  if (device->gpu) return vendor_pinned_alloc(device->id, bytes > 0 ? bytes : 1);
+  void *memory = NULL;
+  return posix_memalign(&memory, ALIGNMENT, bytes > 0 ? bytes : 1) == 0 ? memory : NULL;
+}
+
+void transfer_free(const Device *device, void *memory) {
+  if (!device->gpu)
+    free(memory);
+  else if (memory)
+    vendor_pinned_free(device->id, memory);
+}
+
+static bool copy(const Device *device, void *to, int to_id, const void *from, int from_id, size_t bytes) {
+  if (bytes == 0) return true;
+  if (OFFLOADS(device)) return omp_target_memcpy(to, from, bytes, 0, 0, to_id, from_id) == 0;
+  memcpy(to, from, bytes);
+  return true;
+}
+
+bool device_upload(const Device *device, void *to, const void *from, size_t bytes) {
+  return copy(device, to, device->id, from, omp_get_initial_device(), bytes);
+}
+
+bool device_download(const Device *device, void *to, const void *from, size_t bytes) {
+  return copy(device, to, omp_get_initial_device(), from, device->id, bytes);
+}
+
+void device_zero(const Device *device, void *memory, size_t bytes) {
+  enum { BLOCK_WORDS = 32 * BLOCK_ITEMS };
+  uint32_t *const words = memory;
+  const size_t count = bytes / sizeof *words;
+  const uint32_t blocks = (uint32_t)((count + BLOCK_WORDS - 1) / BLOCK_WORDS);
+#pragma omp target teams distribute LAUNCH(device, blocks) is_device_ptr(words)
+  for (uint32_t block = 0; block < blocks; block++) {
+#pragma omp parallel num_threads(TEAM_THREADS)
+    {
+      const size_t first = (size_t)block * BLOCK_WORDS;
+      const size_t end = count - first < BLOCK_WORDS ? count : first + BLOCK_WORDS;
+      for (size_t i = first + team_thread(); i < end; i += TEAM_THREADS) words[i] = 0;
+    }
+  }
+}
+
+rk_status device_lost(const Device *device, rk_message *message) {
+  return fail(message, RK_FAILURE, "a copy to or from device %d failed", device->id);
+}

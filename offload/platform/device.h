@@ -1,0 +1,53 @@
+// Where kernels run, and its memory: an OpenMP device, or the host's own threads.
+#pragma once
+
+#include <rookery/rookery.h>
+
+#include "offload/platform/target.h"
+
+typedef struct {
+  int id;        // the OpenMP device number
+  bool offloads; // false for the host
+  bool gpu;
+  int teams; // the most teams in a launch
+
+  // The constants that its kernels were compiled with.
+  int lanes, matrix_rows;
+  bool matrix_units;
+
+  char description[160];
+} Device;
+
+// Succeeds only after a region has run on the device, with a whole team.
+rk_status device_open(int id, Device *device, rk_message *message);
+
+void device_open_host(int threads, Device *device);
+
+INLINE int device_teams(const Device *device, uint32_t blocks) {
+  return blocks > (uint32_t)device->teams ? device->teams : blocks > 0 ? (int)blocks : 1;
+}
+
+INLINE uint32_t block_count(uint32_t items) { return (items + BLOCK_ITEMS - 1) / BLOCK_ITEMS; }
+
+// The memory that one job may take unless the user says otherwise.
+size_t device_default_memory(const Device *device);
+
+// Aligned to 64 bytes; NULL if there is no room.
+void *device_alloc(const Device *device, size_t bytes);
+void device_free(const Device *device, void *memory);
+
+// Host memory that the device copies to and from at full speed.
+void *transfer_alloc(const Device *device, size_t bytes);
+void transfer_free(const Device *device, void *memory);
+
+// These return false if the device has failed.
+__attribute__((warn_unused_result)) bool device_upload(const Device *device, void *to,
+                                                       const void *from, size_t bytes);
+__attribute__((warn_unused_result)) bool device_download(const Device *device, void *to,
+                                                         const void *from, size_t bytes);
+
+// `bytes` is a multiple of 4.
+void device_zero(const Device *device, void *memory, size_t bytes);
+
+// The status and message for a copy that returned false.
+rk_status device_lost(const Device *device, rk_message *message);

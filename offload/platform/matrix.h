@@ -1,0 +1,172 @@
+// The team-level matrix product: sums[row][column] = sum over k of input[row][k] * weights[k][column].
+//
+// A team makes one block of MATRIX_ROWS x MATRIX_COLUMNS sums. It stages its input rows in team
+// memory, a slice of k at a time, and reads the weights from device memory, where
+// matrix_store_weight has put them in the order that the target wants.
+//
+// With nine taps the product is a 3x3 convolution: each 64 rows are an 8x8 board, and each tap
+// reads the same staged slice again, shifted by a square, with a row of zeros beyond the edge.
+//
+// The block is divided into parts, whose sums fit a thread's registers. A form says which staged
+// rows a part reads, which runs of sums it holds, and how it multiplies: matrix_plain.h on every
+// target, and for fp16 the matrix units' form where there is one.
+#pragma once
+
+#include "offload/platform/lanes.h"
+#include "offload/platform/numbers.h"
+
+enum {
+  MATRIX_ROWS = TARGET_GPU ? 256 : 64,
+  MATRIX_COLUMNS = 64,
+  MATRIX_STEP = 32, // depths and widths are multiples of this
+
+  // The padding spreads a column of the stage over the memory banks.
+  FLOAT_SLICE = TARGET_GPU ? 32 : 64,
+  FLOAT_PITCH = FLOAT_SLICE + 4,
+  HALF_SLICE = 64,
+  HALF_PITCH = HALF_SLICE + 8,
+  ZERO_ROW = MATRIX_ROWS,
+};
+
+// Lives in team memory.
+typedef union {
+  _Alignas(16) float floats[(MATRIX_ROWS + 1) * FLOAT_PITCH];
+  Half halves[(MATRIX_ROWS + 1) * HALF_PITCH];
+} MatrixStage;
+
+// A place in the block.
+typedef struct {
+  int row, column;
+} Cell;
+
+#include "offload/platform/matrix_plain.h"
+
+#if NVIDIA_INTRINSICS && __CUDA_ARCH__ >= 800
+#include "offload/platform/matrix_mma.h"
+#elif AMD_INTRINSICS && (defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx940__) ||      \
+                         defined(__gfx941__) || defined(__gfx942__))
+#include "offload/platform/matrix_mfma.h"
+#elif AMD_INTRINSICS && defined(__GFX11__) && __AMDGCN_WAVEFRONT_SIZE__ == 32
+#include "offload/platform/matrix_wmma.h"
+#endif
+
+// Calls the function `name` of the form that serves a precision.
+#ifdef MATRIX_UNITS
+#define MATRIX_FORM(half, name, ...) ((half) ? unit_##name(__VA_ARGS__) : plain_##name(__VA_ARGS__))
+#else
+#define MATRIX_UNITS 0
+#define MATRIX_FORM(half, name, ...) ((void)(half), plain_##name(__VA_ARGS__))
+#endif
+
+typedef struct {
+  const void *input;   // [rows][depth]
+  const void *weights; // taps * depth by width
+  int rows, depth, width;
+  int taps; // 1 or 9
+} Product;
+
+// Receives the finished sums of `row`, from `column` on.
+typedef void (*RunSink)(const void *context, int row, int column, Run sums);
+
+// The blocks in a product, for a device whose MATRIX_ROWS is `block_rows`.
+INLINE int matrix_blocks(int rows, int width, int block_rows) {
+  return (rows + block_rows - 1) / block_rows * ((width + MATRIX_COLUMNS - 1) / MATRIX_COLUMNS);
+}
+
+// Stores weight [k][column] of a matrix of `height` rows. Each takes at most a float's room, and
+// every MATRIX_STEP columns form a panel of their own.
+INLINE void matrix_store_weight(void *weights, bool half, int height, int k, int column,
+                                float value) {
+  const size_t step = (size_t)(column / MATRIX_STEP) * height + k - k % MATRIX_STEP;
+  const size_t index =
+      step * MATRIX_STEP + MATRIX_FORM(half, weight_index, k % MATRIX_STEP, column % MATRIX_STEP);
+  if (half && MATRIX_UNITS)
+    ((Half *)weights)[index] = (Half)value;
+  else
+    ((float *)weights)[index] = half ? (float)(Half)value : value;
+}
+
+// Copies columns `first` to `first + length` of the block's rows to the stage, with zeros for
+// ZERO_ROW and for rows past the last.
+INLINE void stage_slice(const Product *product, bool half, int first_row, int first, int length,
+                        MatrixStage *stage) {
+  const bool units = half && MATRIX_UNITS;
+  const int runs = (units ? HALF_SLICE : FLOAT_SLICE) / RUN;
+  const int rows = product->rows - first_row < MATRIX_ROWS ? product->rows - first_row : MATRIX_ROWS;
+  const int rounds = ((MATRIX_ROWS + 1) * runs + TEAM_THREADS - 1) / TEAM_THREADS;
+#if TARGET_GPU
+  UNROLL
+#endif
+  for (int round = 0; round < rounds; round++) {
+    const int item = round * TEAM_THREADS + team_thread();
+    const int row = (int)((unsigned)item / runs), k = (int)((unsigned)item % runs) * RUN;
+    const bool real = row < rows && k < length;
+    const size_t index = (size_t)(first_row + row) * product->depth + first + k;
+    if (units) {
+      HalfRun run = {0};
+      if (real) run = *(const HalfRun *)((const Half *)product->input + index);
+      if (row <= ZERO_ROW) *(HalfRun *)&stage->halves[row * HALF_PITCH + k] = run;
+    } else if (row <= ZERO_ROW) {
+      Run run = {0};
+      if (real) run = load_run(product->input, index, half);
+      for (int i = 0; i < RUN; i++) stage->floats[row * FLOAT_PITCH + k + i] = run[i];
+    }
+  }
+}
+
+// The staged row that `row` reads at one of the nine taps.
+INLINE int shifted_row(int row, int tap) {
+  const int up = tap / 3 - 1, right = tap % 3 - 1;
+  const unsigned rank = (row >> 3 & 7) + up, file = (row & 7) + right;
+  return rank < 8 && file < 8 ? row + 8 * up + right : ZERO_ROW;
+}
+
+// Adds one staged slice to the sums of one part.
+INLINE void multiply_slice(const Product *product, bool half, int part, int column, int first,
+                           int length, const MatrixStage *stage, Run sums[PART_RUNS]) {
+  const size_t size = number_size(half && MATRIX_UNITS) * MATRIX_STEP;
+  const char *const panel = (const char *)product->weights +
+                            (size_t)(column / MATRIX_STEP) * product->taps * product->depth * size;
+  for (int tap = 0; tap < product->taps; tap++) {
+    int sources[PART_SOURCES];
+    UNROLL
+    for (int i = 0; i < PART_SOURCES; i++)
+      sources[i] = shifted_row(MATRIX_FORM(half, source, part, i), product->taps == 1 ? 4 : tap);
+    for (int k = 0; k < length; k += MATRIX_STEP)
+      MATRIX_FORM(half, multiply, part, stage, sources, k,
+                  panel + (size_t)(tap * product->depth + first + k) * size, sums);
+  }
+}
+
+// Makes one block and hands its sums to `sink`. The whole team calls it, with a constant `half`.
+INLINE void matrix_block(const Product *product, bool half, int block, MatrixStage *stage,
+                         RunSink sink, const void *context) {
+  enum { OWN_PARTS = MATRIX_PARTS / TEAM_THREADS };
+  const int across = (product->width + MATRIX_COLUMNS - 1) / MATRIX_COLUMNS;
+  const Cell corner = {block / across * MATRIX_ROWS, block % across * MATRIX_COLUMNS};
+  const int slice = half && MATRIX_UNITS ? HALF_SLICE : FLOAT_SLICE;
+  Run sums[OWN_PARTS][PART_RUNS] = {0};
+
+  for (int first = 0; first < product->depth; first += slice) {
+    const int length = product->depth - first < slice ? product->depth - first : slice;
+    if (first > 0) team_barrier();
+    stage_slice(product, half, corner.row, first, length, stage);
+    team_barrier();
+    for (int own = 0; own < OWN_PARTS; own++) {
+      const int part = own * TEAM_THREADS + team_thread();
+      const int column = corner.column + MATRIX_FORM(half, cell, part, 0).column;
+      if (column < product->width)
+        multiply_slice(product, half, part, column, first, length, stage, sums[own]);
+    }
+  }
+
+  for (int own = 0; own < OWN_PARTS; own++) {
+    UNROLL
+    for (int run = 0; run < PART_RUNS; run++) {
+      const Cell cell = MATRIX_FORM(half, cell, own * TEAM_THREADS + team_thread(), run);
+      const int row = corner.row + cell.row, column = corner.column + cell.column;
+      if (row < product->rows && column < product->width)
+        sink(context, row, column, sums[own][run]);
+    }
+  }
+}

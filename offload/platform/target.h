@@ -1,0 +1,98 @@
+// What differs between targets: their names, their team shapes, and how a region is launched.
+//
+// Each file with a target region is compiled once for the host and once per device, so these
+// constants differ between the two sides of one launch. Host code reads a device's from Device.
+#pragma once
+
+#ifndef ROOKERY_INTRINSICS
+#define ROOKERY_INTRINSICS 1
+#endif
+
+#if defined(__NVPTX__) || defined(__AMDGCN__)
+#define TARGET_GPU 1
+#else
+#define TARGET_GPU 0
+#endif
+
+#if ROOKERY_INTRINSICS && defined(__NVPTX__)
+#define NVIDIA_INTRINSICS 1
+#else
+#define NVIDIA_INTRINSICS 0
+#endif
+
+#if ROOKERY_INTRINSICS && defined(__AMDGCN__)
+#define AMD_INTRINSICS 1
+#else
+#define AMD_INTRINSICS 0
+#endif
+
+// A team takes one block of items at a time, on every target.
+enum { BLOCK_ITEMS = 256 };
+
+// The CPU device has several threads a team, so that a missing barrier shows without a GPU.
+enum { CPU_DEVICE_THREADS = 4 };
+
+#if TARGET_GPU
+enum { TEAM_THREADS = BLOCK_ITEMS };
+#elif defined(ROOKERY_CPU_DEVICE_PASS)
+enum { TEAM_THREADS = CPU_DEVICE_THREADS };
+#else
+enum { TEAM_THREADS = 1 };
+#endif
+
+// The threads that run in lockstep and can exchange registers. In the plain form each is alone.
+#if NVIDIA_INTRINSICS
+enum { LANES = 32 };
+#elif AMD_INTRINSICS
+enum { LANES = __AMDGCN_WAVEFRONT_SIZE__ };
+#else
+enum { LANES = 1 };
+#endif
+
+enum { WARPS = TEAM_THREADS / LANES };
+
+// Device code is inline throughout: no target links it across files, and callbacks resolve.
+#define INLINE static inline __attribute__((always_inline, unused))
+
+#define PRAGMA(text) _Pragma(#text)
+
+#ifdef __clang__
+#define UNROLL PRAGMA(unroll)
+#define NO_UNROLL PRAGMA(nounroll)
+#else
+#define UNROLL
+#define NO_UNROLL
+#endif
+
+// The clauses of a `target teams distribute` loop over `blocks`, on a `const Device *`. A region
+// must capture the same variables on both sides, and only scalars and device pointers: a struct
+// costs a copy at every launch.
+#define LAUNCH(on, blocks)                                                                         \
+  device((on)->id) if (target : (on)->offloads) num_teams(device_teams(on, blocks))                \
+      thread_limit(BLOCK_ITEMS) dist_schedule(static, 1)
+
+// A clause that caps a kernel's registers so that `teams` teams fit on an NVIDIA multiprocessor.
+#if NVIDIA_INTRINSICS
+#define RESIDENT_TEAMS(teams) ompx_attribute(__attribute__((launch_bounds(BLOCK_ITEMS, teams))))
+#else
+#define RESIDENT_TEAMS(teams)
+#endif
+
+// Declares an uninitialised variable that a team shares, in the body of the distribute loop.
+// Without the allocator a GPU would silently give each thread its own.
+#if TARGET_GPU
+#define TEAM_VARIABLE(type, name)                                                                  \
+  type name;                                                                                       \
+  PRAGMA(omp allocate(name) allocator(omp_pteam_mem_alloc))
+#else
+#define TEAM_VARIABLE(type, name) type name;
+#endif
+
+// Brackets constant tables that kernels read.
+#ifdef _OPENMP
+#define BEGIN_DEVICE_DATA PRAGMA(omp declare target)
+#define END_DEVICE_DATA PRAGMA(omp end declare target)
+#else
+#define BEGIN_DEVICE_DATA
+#define END_DEVICE_DATA
+#endif

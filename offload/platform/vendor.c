@@ -1,0 +1,145 @@
+#include "offload/platform/vendor.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "src/base/message.h"
+
+static const char cuda_driver[] = "libcuda.so.1";
+enum { PCI_NVIDIA = 0x10de, PCI_AMD = 0x1002, PCI_DISPLAY = 0x03, PCI_ACCELERATOR = 0x12 };
+enum { CUDA_SPIN = 1, CUDA_MAJOR = 75, CUDA_MINOR = 76 };
+
+static void *loaded_function(const char *library, const char *name) {
+  void *const handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  if (!handle) return NULL;
+  void *const function = dlsym(handle, name);
+  dlclose(handle);
+  return function;
+}
+
+// The number in the file `name` of `folder`, or 0.
+static unsigned long long read_number(const char *folder, const char *name) {
+  char path[512], text[32] = "";
+  snprintf(path, sizeof path, "%s/%s", folder, name);
+  FILE *const file = fopen(path, "r");
+  if (!file) return 0;
+  const bool got = fgets(text, sizeof text, file) != NULL;
+  fclose(file);
+  return got ? strtoull(text, NULL, 0) : 0;
+}
+
+typedef struct {
+  bool nvidia, amd;
+  size_t amd_free; // on the card that has least
+} Cards;
+
+static Cards find_cards(void) {
+  // Containers and WSL show the driver's node but not always the bus.
+  Cards cards = {.nvidia = access("/dev/nvidiactl", F_OK) == 0};
+  glob_t found;
+  if (glob("/sys/bus/pci/devices/*", 0, NULL, &found) != 0) return cards;
+  for (size_t i = 0; i < found.gl_pathc; i++) {
+    const char *const folder = found.gl_pathv[i];
+    const unsigned long long kind = read_number(folder, "class") >> 16;
+    if (kind != PCI_DISPLAY && kind != PCI_ACCELERATOR) continue;
+    cards.nvidia |= read_number(folder, "vendor") == PCI_NVIDIA;
+    if (read_number(folder, "vendor") != PCI_AMD) continue;
+    const size_t spare =
+        read_number(folder, "mem_info_vram_total") - read_number(folder, "mem_info_vram_used");
+    if (!cards.amd || spare < cards.amd_free) cards.amd_free = spare;
+    cards.amd = true;
+  }
+  globfree(&found);
+  return cards;
+}
+
+static bool built_for(const char *prefix) { return strstr(rk_targets(), prefix) != NULL; }
+
+static void *cuda_function(const char *name) {
+  return built_for("sm_") ? loaded_function(cuda_driver, name) : NULL;
+}
+
+void vendor_prepare(int id) {
+  int (*const set_flags)(int, unsigned) = cuda_function("cuDevicePrimaryCtxSetFlags_v2");
+  if (set_flags) set_flags(id, CUDA_SPIN);
+}
+
+void vendor_name(int id, char *name, size_t size) {
+  int (*const get_name)(char *, int, int) = cuda_function("cuDeviceGetName");
+  if (!get_name || get_name(name, (int)size, id) != 0) snprintf(name, size, "AMD GPU");
+}
+
+size_t vendor_free_memory(int id) {
+  // The driver answers for the context that this thread used last.
+  if (ROOKERY_OFFLOADS) omp_target_free(omp_target_alloc(1 << 20, id), id);
+  int (*const get_info)(size_t *, size_t *) = cuda_function("cuMemGetInfo_v2");
+  size_t spare = 0, total = 0;
+  if (get_info && get_info(&spare, &total) == 0) return spare;
+  spare = find_cards().amd_free;
+  return spare > 0 ? spare : (size_t)1 << 30;
+}
+
+// LLVM's extension. A build with no GPU target neither links it nor calls it.
+__attribute__((weak)) void *llvm_omp_target_alloc_host(size_t bytes, int id);
+__attribute__((weak)) void llvm_omp_target_free_host(void *memory, int id);
+
+void *vendor_pinned_alloc(int id, size_t bytes) { return llvm_omp_target_alloc_host(bytes, id); }
+void vendor_pinned_free(int id, void *memory) { llvm_omp_target_free_host(memory, id); }
+
+bool vendor_gpu_present(void) {
+  const Cards cards = find_cards();
+  return cards.nvidia || cards.amd;
+}
+
+static rk_status explain_nvidia(rk_message *message) {
+  void *const driver = dlopen(cuda_driver, RTLD_LAZY);
+  if (!driver)
+    return fail(message, RK_FAILURE, "the NVIDIA GPU has no driver: %s does not load", cuda_driver);
+  int (*const init)(unsigned) = dlsym(driver, "cuInit");
+  int (*const error_text)(int, const char **) = dlsym(driver, "cuGetErrorString");
+  int (*const attribute)(int *, int, int) = dlsym(driver, "cuDeviceGetAttribute");
+  const int error = init(0);
+  if (error != 0) {
+    const char *text = NULL;
+    error_text(error, &text);
+    return fail(message, RK_FAILURE, "the NVIDIA driver says: %s%s", text ? text : "unknown error",
+                getenv("CUDA_VISIBLE_DEVICES") ? " (CUDA_VISIBLE_DEVICES is set)" : "");
+  }
+  int major = 0, minor = 0;
+  attribute(&major, CUDA_MAJOR, 0);
+  attribute(&minor, CUDA_MINOR, 0);
+  return fail(message, RK_FAILURE,
+              "the NVIDIA GPU is sm_%d%d, and this build (%s) has no code that loads on it: "
+              "configure with -DROOKERY_OFFLOAD=sm_%d%d",
+              major, minor, rk_targets(), major, minor);
+}
+
+static rk_status explain_amd(rk_message *message) {
+  if (built_for("gfx") && access("/dev/kfd", R_OK | W_OK) != 0)
+    return fail(message, RK_FAILURE,
+                "the AMD GPU needs the amdgpu driver and access to /dev/kfd (the render group)");
+  if (built_for("gfx") && !dlopen("libhsa-runtime64.so", RTLD_LAZY))
+    return fail(message, RK_FAILURE, "the AMD GPU needs ROCm's libhsa-runtime64.so");
+  return fail(message, RK_FAILURE,
+              "this build (%s) has no code that loads on the AMD GPU: configure with "
+              "-DROOKERY_OFFLOAD=auto, or the gfx name that rocminfo gives",
+              rk_targets());
+}
+
+rk_status vendor_explain_absence(rk_message *message) {
+  const char *const policy = getenv("OMP_TARGET_OFFLOAD");
+  if (policy && strcasecmp(policy, "disabled") == 0)
+    return fail(message, RK_FAILURE, "OMP_TARGET_OFFLOAD=%s keeps every region on the host",
+                policy);
+  const Cards cards = find_cards();
+  if (cards.nvidia && (built_for("sm_") || !cards.amd)) return explain_nvidia(message);
+  if (cards.amd) return explain_amd(message);
+  return fail(message, RK_FAILURE,
+              "this machine has no NVIDIA or AMD GPU (the build's targets: %s)", rk_targets());
+}

@@ -1,0 +1,141 @@
+// The public functions that run on a backend.
+#include "src/backend.h"
+
+#include <math.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/base/message.h"
+
+const char *rk_targets(void) { return ROOKERY_TARGETS; }
+
+int rk_device_count(void) { return omp_get_num_devices(); }
+
+rk_status rk_backend_open(const rk_backend_options *options, rk_backend **backend,
+                          rk_message *message) {
+  *backend = NULL;
+  message->text[0] = '\0';
+  if (options->threads < 0 || options->threads > RK_MAX_THREADS)
+    return fail(message, RK_BAD_INPUT, "the limit is %d threads", RK_MAX_THREADS);
+  const int threads = options->threads > 0 ? options->threads : omp_get_num_procs();
+
+  switch (options->kind) {
+  case RK_BACKEND_DEVICE: return open_device_backend(options->device, backend, message);
+  case RK_BACKEND_HOST: return open_host_backend(threads, backend, message);
+  case RK_BACKEND_REF: return open_ref_backend(threads, backend, message);
+  case RK_BACKEND_AUTO: break;
+  default: return fail(message, RK_BAD_INPUT, "unknown kind of backend");
+  }
+  if (strcmp(rk_targets(), "x86_64") != 0 && (rk_device_count() > 0 || gpu_present())) {
+    const rk_status status = open_device_backend(options->device, backend, message);
+    if (status == RK_OK || options->device != 0) return status;
+  }
+  return open_host_backend(threads, backend, message);
+}
+
+const char *rk_backend_name(const rk_backend *backend) { return backend->name; }
+const char *rk_backend_description(const rk_backend *backend) { return backend->description; }
+
+void rk_backend_close(rk_backend *backend) {
+  if (backend) free(backend->moves);
+  free(backend);
+}
+
+rk_status rk_legal_moves(rk_backend *backend, const rk_game *const *games, size_t count,
+                         rk_move_list *lists, rk_message *message) {
+  if (count == 0) return RK_OK;
+  const rk_status status = backend->operations->legal_moves(backend, games, count, lists, message);
+  // The backend gives each list's length, and their moves one after another.
+  for (size_t i = 0, first = 0; status == RK_OK && i < count; first += lists[i++].count)
+    lists[i].moves = backend->moves + first;
+  return status;
+}
+
+rk_status report_progress(const rk_perft_options *options, double done, rk_message *message) {
+  if (!options->progress || options->progress(done, options->context)) return RK_OK;
+  return fail(message, RK_CANCELLED, "interrupted");
+}
+
+static rk_status check_depth(int depth, rk_message *message) {
+  if (depth >= 0 && depth <= RK_MAX_DEPTH) return RK_OK;
+  return fail(message, RK_BAD_INPUT, "depth %d is outside the limits of 0 and %d", depth,
+              RK_MAX_DEPTH);
+}
+
+static rk_status count_paths(rk_backend *backend, const rk_game *const *games, size_t count,
+                             const rk_perft_options *options, int columns, rk_count *counts,
+                             rk_message *message) {
+  const rk_status status = check_depth(options->depth, message);
+  if (status != RK_OK || count == 0) return status;
+  memset(counts, 0, count * columns * sizeof *counts);
+  if (options->depth > 0)
+    return backend->operations->perft(backend, games, count, options, columns, counts, message);
+  for (size_t i = 0; i < count; i++) counts[i * columns + RK_STAT_NODES].low = 1;
+  return RK_OK;
+}
+
+rk_status rk_perft(rk_backend *backend, const rk_game *const *games, size_t count,
+                   const rk_perft_options *options, rk_count *nodes, rk_message *message) {
+  return count_paths(backend, games, count, options, 1, nodes, message);
+}
+
+rk_status rk_perft_stats(rk_backend *backend, const rk_game *const *games, size_t count,
+                         const rk_perft_options *options, rk_count *stats, rk_message *message) {
+  return count_paths(backend, games, count, options, RK_STAT_COUNT, stats, message);
+}
+
+const char *rk_stat_name(rk_stat stat) {
+  static const char *const names[RK_STAT_COUNT] = {
+      "nodes", "captures", "en_passant", "castles", "promotions", "direct_checks",
+      "single_discovered_checks", "direct_discovered_checks", "double_discovered_checks",
+      "direct_mates", "single_discovered_mates", "direct_discovered_mates", "double_discovered_mates"};
+  return (unsigned)stat < RK_STAT_COUNT ? names[stat] : "";
+}
+
+rk_status rk_unique(rk_backend *backend, const rk_game *game, const rk_perft_options *options,
+                    uint64_t *positions, rk_message *message) {
+  const rk_status status = check_depth(options->depth, message);
+  if (status != RK_OK) return status;
+  memset(positions, 0, (options->depth + 1) * sizeof *positions);
+  positions[0] = 1;
+  return backend->operations->unique(backend, game, options, positions, message);
+}
+
+rk_status rk_evaluator_open(rk_backend *backend, const rk_net *net, const rk_eval_options *options,
+                            rk_evaluator **evaluator, rk_message *message) {
+  *evaluator = NULL;
+  rk_eval_options chosen = *options;
+  if (chosen.precision == RK_PRECISION_AUTO)
+    chosen.precision = backend->gpu ? RK_PRECISION_FP16 : RK_PRECISION_FP32;
+  return backend->operations->open_evaluator(backend, net, &chosen, evaluator, message);
+}
+
+rk_precision rk_evaluator_precision(const rk_evaluator *evaluator) {
+  return evaluator->options.precision;
+}
+
+// One bad logit spoils every probability, so the first stands for them all.
+static bool is_finite(const rk_evaluation *evaluation) {
+  return isfinite(evaluation->q) && isfinite(evaluation->moves_left) &&
+         (evaluation->move_count == 0 || isfinite(evaluation->policy[0].probability));
+}
+
+rk_status rk_evaluate(rk_evaluator *evaluator, const rk_game *const *games, size_t count,
+                      rk_evaluation *evaluations, rk_message *message) {
+  const rk_status status =
+      evaluator->backend->operations->evaluate(evaluator, games, count, evaluations, message);
+  for (size_t i = 0; status == RK_OK && i < count; i++) {
+    if (is_finite(&evaluations[i])) continue;
+    char fen[RK_FEN_SIZE];
+    rk_game_fen(games[i], fen);
+    const bool half = evaluator->options.precision == RK_PRECISION_FP16;
+    return fail(message, RK_FAILURE, "the network overflows %s on %s%s", half ? "fp16" : "fp32",
+                fen, half ? ": use --precision fp32" : "");
+  }
+  return status;
+}
+
+void rk_evaluator_close(rk_evaluator *evaluator) {
+  if (evaluator) evaluator->backend->operations->close_evaluator(evaluator);
+}

@@ -1,0 +1,54 @@
+// What a backend provides. The public functions check their arguments, then call these.
+#pragma once
+
+#include <rookery/rookery.h>
+
+typedef struct {
+  rk_status (*legal_moves)(rk_backend *backend, const rk_game *const *games, size_t count,
+                           rk_move_list *lists, rk_message *message);
+
+  // The depth is at least 1. `counts` has `columns` zeros for each game: 1, or RK_STAT_COUNT.
+  rk_status (*perft)(rk_backend *backend, const rk_game *const *games, size_t count,
+                     const rk_perft_options *options, int columns, rk_count *counts,
+                     rk_message *message);
+
+  rk_status (*unique)(rk_backend *backend, const rk_game *game, const rk_perft_options *options,
+                      uint64_t *positions, rk_message *message);
+
+  rk_status (*open_evaluator)(rk_backend *backend, const rk_net *net,
+                              const rk_eval_options *options, rk_evaluator **evaluator,
+                              rk_message *message);
+
+  // An overflow must leave a number of the evaluation not finite.
+  rk_status (*evaluate)(rk_evaluator *evaluator, const rk_game *const *games, size_t count,
+                        rk_evaluation *evaluations, rk_message *message);
+
+  void (*close_evaluator)(rk_evaluator *evaluator);
+} Operations;
+
+// Each backend's own structures begin with these two.
+
+struct rk_backend {
+  const Operations *operations;
+  const char *name;
+  char description[160];
+  bool gpu;
+  rk_move *moves; // behind the last rk_legal_moves
+  size_t move_capacity;
+};
+
+struct rk_evaluator {
+  rk_backend *backend;
+  rk_eval_options options; // the precision is not RK_PRECISION_AUTO
+};
+
+// A backend is one block from malloc.
+rk_status open_device_backend(int id, rk_backend **backend, rk_message *message);
+rk_status open_host_backend(int threads, rk_backend **backend, rk_message *message);
+rk_status open_ref_backend(int threads, rk_backend **backend, rk_message *message);
+
+// Whether the machine has a GPU, usable or not.
+bool gpu_present(void);
+
+// Reports progress, if anyone listens. Returns RK_OK, or RK_CANCELLED with its message.
+rk_status report_progress(const rk_perft_options *options, double done, rk_message *message);

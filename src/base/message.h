@@ -1,0 +1,21 @@
+// Writing an rk_message.
+#pragma once
+
+#include <rookery/rookery.h>
+
+// Sets the message, which may be one of the arguments.
+__attribute__((format(printf, 2, 3))) void set_message(rk_message *message, const char *format, ...);
+
+// Sets the message and has the value `status`.
+#define fail(message, status, ...) (set_message(message, __VA_ARGS__), (status))
+
+static inline rk_status out_of_memory(rk_message *message) {
+  return fail(message, RK_FAILURE, "out of memory");
+}
+
+// A piece of the user's input that is safe to print: cut short, in printable ASCII.
+typedef struct {
+  char text[176];
+} Excerpt;
+
+Excerpt excerpt(const char *text, size_t length);

@@ -1,0 +1,199 @@
+#include "src/chess/fen.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "offload/chess/convert.h"
+#include "offload/chess/generate.h"
+#include "src/base/count.h"
+
+static const char *const colours[] = {"White", "Black"};
+
+#define warn(message, format, ...)                                                                 \
+  set_message(message, "%s%s" format, (message)->text, (message)->text[0] ? "; " : "", __VA_ARGS__)
+
+static Bitboard home_rank(int black) { return black ? RANK(8) : RANK(1); }
+static Square king_of(const Position *p, int black) { return lowest_bit(p->men[MAN_KING] & p->side[black]); }
+
+static rk_status parse_placement(Word word, Position *p, rk_message *message) {
+  int rank = 7, file = 0;
+  for (size_t i = 0; i <= word.length; i++) {
+    const int letter = i < word.length ? (unsigned char)word.text[i] : '/';
+    const char *const man = strchr(man_letters, toupper(letter));
+    if (rank < 0) return fail(message, RK_BAD_INPUT, "placement: more than 8 ranks");
+    if (letter == '/') {
+      if (file != 8)
+        return fail(message, RK_BAD_INPUT, "placement: rank %d has %d squares, not 8", rank + 1, file);
+      rank--;
+      file = 0;
+    } else if (letter >= '1' && letter <= '8') {
+      file += letter - '0';
+    } else if (!man) {
+      return fail(message, RK_BAD_INPUT, "placement: '%s' in '%s' is not a man or a number of squares",
+                  excerpt(word.text + i, 1).text, SHOW(word));
+    } else if (file++ < 8) {
+      p->men[man - man_letters] |= bit(rank * 8 + file - 1);
+      p->side[islower(letter) != 0] |= bit(rank * 8 + file - 1);
+    }
+  }
+  if (rank >= 0) return fail(message, RK_BAD_INPUT, "placement: %d ranks, not 8", 7 - rank);
+  for (int black = 0; black < 2; black++) {
+    const int count = count_bits(p->men[MAN_KING] & p->side[black]);
+    if (count != 1)
+      return fail(message, RK_BAD_INPUT, "placement: %s has %d kings, not 1", colours[black], count);
+  }
+  if (p->men[MAN_PAWN] & (RANK(1) | RANK(8)))
+    return fail(message, RK_BAD_INPUT, "placement: a pawn stands on rank 1 or 8");
+  return RK_OK;
+}
+
+bool is_usual_castling(int king, int rook) { return king % 8 == 4 && (rook % 8 == 0 || rook % 8 == 7); }
+
+static Bitboard wing(Square king, bool kingside) { return kingside ? ~(bit(king) - 1) : bit(king) - 1; }
+
+// The rook that a castling letter names, or -1.
+static Square castling_rook(const Position *p, int letter, bool chess960) {
+  const int black = islower(letter) != 0, name = toupper(letter);
+  const Square king = king_of(p, black);
+  Bitboard candidates = p->men[MAN_ROOK] & p->side[black] & home_rank(black);
+  if (name <= 'H')
+    candidates &= FILE_A << (name - 'A');
+  else
+    candidates &= wing(king, name == 'K');
+  if (!candidates || !has(home_rank(black), king)) return -1;
+  const Square rook = name == 'K' ? highest_bit(candidates) : lowest_bit(candidates);
+  return name <= 'H' || chess960 || is_usual_castling(king, rook) ? rook : -1;
+}
+
+static rk_status parse_castling(Word word, bool chess960, Position *p, rk_message *message) {
+  if (word_is(word, "-")) return RK_OK;
+  for (size_t i = 0; i < word.length; i++) {
+    const int letter = (unsigned char)word.text[i];
+    if (!strchr("KQABCDEFGH", toupper(letter)) || memchr(word.text, letter, i))
+      return fail(message, RK_BAD_INPUT,
+                  "castling: '%s' is not '-' or distinct letters of KQkq or rooks' files", SHOW(word));
+    const Square rook = castling_rook(p, letter, chess960);
+    if (rook < 0) {
+      warn(message, "castling right %c dropped: %s", letter,
+           castling_rook(p, letter, true) < 0
+               ? "it has no king or rook"
+               : "king or rook is not on its usual square (--chess960 allows that)");
+      continue;
+    }
+    const int black = islower(letter) != 0;
+    const Square king = king_of(p, black);
+    if (p->castling & home_rank(black) & wing(king, rook > king))
+      return fail(message, RK_BAD_INPUT, "castling: '%s' gives %s two rights on one wing",
+                  SHOW(word), colours[black]);
+    p->castling |= bit(rook);
+  }
+  return RK_OK;
+}
+
+static rk_status parse_en_passant(Word word, Position *p, rk_message *message) {
+  if (word_is(word, "-")) return RK_OK;
+  const unsigned file = tolower((unsigned char)word.text[0]) - 'a';
+  const unsigned rank = word.length == 2 ? word.text[1] - '1' : 8;
+  if (file > 7 || rank > 7)
+    return fail(message, RK_BAD_INPUT, "en passant: '%s' is not '-' or a square", SHOW(word));
+  const Bitboard square = bit((Square)(rank * 8 + file));
+  const Bitboard mark = seen_by(p->black_to_move, square) & RANK(6);
+  const Board b = board_of(p);
+  if (mark >> 8 & pawns(b) & ~b.ours && !((mark | mark << 8) & all_men(b)))
+    p->en_passant = square;
+  else
+    warn(message, "en passant square %s dropped: no pawn has just passed it", SHOW(word));
+  return RK_OK;
+}
+
+static rk_status parse_counter(Word word, const char *field, int limit, int *counter,
+                               rk_message *message) {
+  Wide number;
+  if (!parse_wide(word.text, word.length, &number) || number > (Wide)limit)
+    return fail(message, RK_BAD_INPUT, "%s: '%s' is not a number from 0 to the limit of %d", field,
+                SHOW(word), limit);
+  *counter = (int)number;
+  return RK_OK;
+}
+
+rk_status parse_clock(Word word, Position *p, rk_message *message) {
+  return parse_counter(word, "half-move clock", RK_MAX_CLOCK, &p->clock, message);
+}
+
+rk_status parse_move_number(Word word, Position *p, rk_message *message) {
+  const rk_status status = parse_counter(word, "move number", MAX_MOVE_NUMBER, &p->move_number, message);
+  if (p->move_number == 0) p->move_number = 1;
+  return status;
+}
+
+static bool starts_number(Word word) { return word.length > 0 && strchr("0123456789+-", word.text[0]); }
+
+rk_status parse_fen(const char **cursor, bool chess960, Position *p, rk_message *message) {
+  static const char *const names[] = {"placement", "side to move", "castling", "en passant"};
+  *p = (Position){.move_number = 1};
+  message->text[0] = '\0';
+  rk_status status = RK_OK;
+  for (int field = 0; status == RK_OK && field < 4; field++) {
+    const Word word = take_word(cursor);
+    if (word.length == 0) return fail(message, RK_BAD_INPUT, "%s: the field is missing", names[field]);
+    if (field == 0) status = parse_placement(word, p, message);
+    if (field == 1 && !(p->black_to_move = word_is(word, "b")) && !word_is(word, "w"))
+      return fail(message, RK_BAD_INPUT, "side to move: '%s' is not w or b", SHOW(word));
+    if (field == 2) status = parse_castling(word, chess960, p, message);
+    if (field == 3) status = parse_en_passant(word, p, message);
+  }
+  if (status == RK_OK && starts_number(peek_word(*cursor)))
+    status = parse_clock(take_word(cursor), p, message);
+  if (status == RK_OK && starts_number(peek_word(*cursor)))
+    status = parse_move_number(take_word(cursor), p, message);
+  if (status != RK_OK) return status;
+
+  const Board waiting = turn_board(board_of(p));
+  if (attackers(waiting, our_king(waiting), all_men(waiting)))
+    return fail(message, RK_BAD_INPUT, "side to move: %s is in check, but it is %s's move",
+                colours[!p->black_to_move], colours[p->black_to_move]);
+  return RK_OK;
+}
+
+static char *write_placement(const Position *p, char *next) {
+  for (int rank = 7; rank >= 0; rank--) {
+    for (Square square = rank * 8; square < rank * 8 + 8; square++) {
+      int man = 0;
+      while (man < MAN_COUNT && !has(p->men[man], square)) man++;
+      if (man < MAN_COUNT)
+        *next++ = (char)(has(p->side[1], square) ? tolower(man_letters[man]) : man_letters[man]);
+      else if (square % 8 > 0 && isdigit(next[-1]))
+        next[-1]++;
+      else
+        *next++ = '1';
+    }
+    *next++ = rank > 0 ? '/' : ' ';
+  }
+  return next;
+}
+
+// An unusual right is written as its rook's file, which reads the same with or without Chess960.
+static char *write_castling(const Position *p, char *next) {
+  if (!p->castling) *next++ = '-';
+  for (int black = 0; black < 2; black++) {
+    for (Square rook = 56 * black + 7; rook >= 56 * black; rook--) {
+      if (!has(p->castling, rook)) continue;
+      const int letter = !is_usual_castling(king_of(p, black), rook) ? 'A' + rook % 8 : rook % 8 ? 'K' : 'Q';
+      *next++ = (char)(black ? tolower(letter) : letter);
+    }
+  }
+  return next;
+}
+
+void write_fen(const Position *p, char fen[RK_FEN_SIZE]) {
+  char *next = write_placement(p, fen);
+  *next++ = p->black_to_move ? 'b' : 'w';
+  *next++ = ' ';
+  next = write_castling(p, next);
+  char mark[3] = "-";
+  if (en_passant_mark(drop_idle_mark(board_of(p)))) {
+    mark[0] = (char)('a' + lowest_bit(p->en_passant) % 8);
+    mark[1] = p->black_to_move ? '3' : '6';
+  }
+  snprintf(next, RK_FEN_SIZE - (size_t)(next - fen), " %s %d %d", mark, p->clock, p->move_number);
+}

@@ -1,0 +1,202 @@
+#include "src/chess/game.h"
+
+#include <ctype.h>
+
+#include "offload/chess/convert.h"
+#include "offload/chess/generate.h"
+#include "src/base/array.h"
+
+_Static_assert((int)MAX_LEGAL_MOVES == MAX_MOVES, "one bound");
+
+rk_status new_game(const Position *start, bool chess960, rk_game **game, rk_message *message) {
+  *game = malloc(sizeof **game);
+  if (!*game) return out_of_memory(message);
+  **game = (rk_game){*start, *start, .chess960 = chess960};
+  return RK_OK;
+}
+
+rk_status copy_game(const rk_game *game, rk_game **copy, rk_message *message) {
+  const rk_status status = new_game(&game->start, game->chess960, copy, message);
+  if (status != RK_OK || game->length == 0) return status;
+  if (!GROW((*copy)->moves, (*copy)->capacity, game->length)) {
+    rk_game_free(*copy);
+    *copy = NULL;
+    return out_of_memory(message);
+  }
+  memcpy((*copy)->moves, game->moves, game->length * sizeof *game->moves);
+  (*copy)->length = game->length;
+  (*copy)->last = game->last;
+  return RK_OK;
+}
+
+void rk_game_free(rk_game *game) {
+  if (game) free(game->moves);
+  free(game);
+}
+
+void rk_game_fen(const rk_game *game, char fen[RK_FEN_SIZE]) { write_fen(&game->last, fen); }
+
+static void play_in_position(Position *p, rk_move played) {
+  const Board before = board_of(p);
+  const Move move = board_move(before, p->black_to_move, played);
+  const Board b = play(before, move);
+  p->clock = resets_clock(before, move) ? 0 : p->clock + 1;
+  p->move_number += p->black_to_move;
+  const bool black = p->black_to_move = !p->black_to_move;
+  p->side[black] = seen_by(black, our_men(b));
+  p->side[!black] = seen_by(black, their_men(b));
+  for (Man man = 0; man < MAN_COUNT; man++) p->men[man] = seen_by(black, men_of(b, man));
+  p->castling = seen_by(black, castling_rooks(b));
+  p->en_passant = seen_by(black, en_passant_mark(b));
+}
+
+rk_status push_move(rk_game *game, rk_move move, rk_message *message) {
+  if (game->length == RK_MAX_GAME_PLIES)
+    return fail(message, RK_BAD_INPUT, "moves: the limit is %d half-moves", RK_MAX_GAME_PLIES);
+  if (!GROW(game->moves, game->capacity, game->length + 1)) return out_of_memory(message);
+  game->moves[game->length++] = move;
+  play_in_position(&game->last, move);
+  return RK_OK;
+}
+
+int game_moves(const rk_game *game, rk_move moves[MAX_LEGAL_MOVES]) {
+  const Board b = board_of(&game->last);
+  const int count = list_moves(b, moves);
+  for (int i = 0; i < count; i++) moves[i] = public_move(b, game->last.black_to_move, moves[i]);
+  return count;
+}
+
+void rk_move_text(const rk_game *game, rk_move move, char text[RK_MOVE_TEXT_SIZE]) {
+  const Square from = origin_of(move);
+  Square to = destination_of(move);
+  if (castles(&game->last, move) && !game->chess960 && is_usual_castling(from, to))
+    to = castled_king(from, to);
+  text[0] = (char)('a' + from % 8);
+  text[1] = (char)('1' + from / 8);
+  text[2] = (char)('a' + to % 8);
+  text[3] = (char)('1' + to / 8);
+  text[4] = (char)(promotion_of(move) ? tolower(man_letters[promotion_of(move)]) : '\0');
+  text[5] = '\0';
+}
+
+// False if the word is not shaped like a UCI move.
+static bool parse_uci(Word word, rk_move *move) {
+  if (word.length != 4 && word.length != 5) return false;
+  *move = 0;
+  for (int i = 0; i < 4; i++) {
+    const unsigned digit = i % 2 ? word.text[i] - '1' : tolower((unsigned char)word.text[i]) - 'a';
+    if (digit > 7) return false;
+    *move |= digit << 3 * i;
+  }
+  if (word.length == 4) return true;
+  const char *const man = memchr(man_letters + MAN_KNIGHT, toupper((unsigned char)word.text[4]), 4);
+  if (man) *move |= (man - man_letters) << 12;
+  return man != NULL;
+}
+
+static rk_status play_word(rk_game *game, Word word, rk_message *message) {
+  rk_move wanted = 0, moves[MAX_LEGAL_MOVES];
+  const size_t number = game->length + 1;
+  if (word_is(word, "0000") || word_is(word, "--"))
+    return fail(message, RK_BAD_INPUT, "move %zu: a null move cannot be played", number);
+  if (!parse_uci(word, &wanted))
+    return fail(message, RK_BAD_INPUT, "move %zu: '%s' is not a UCI move such as e2e4 or a7a8q",
+                number, SHOW(word));
+
+  // The king's destination also names castling, unless it names a plain step.
+  const int count = game_moves(game, moves);
+  int castling = -1;
+  for (int i = 0; i < count; i++) {
+    if (moves[i] == wanted) return push_move(game, wanted, message);
+    const Square from = origin_of(moves[i]), to = castled_king(from, destination_of(moves[i]));
+    if (castles(&game->last, moves[i]) && from != to && wanted == (from | to << 6)) castling = i;
+  }
+  if (castling >= 0) return push_move(game, moves[castling], message);
+  char fen[RK_FEN_SIZE];
+  rk_game_fen(game, fen);
+  return fail(message, RK_BAD_INPUT, "move %zu: %s is illegal in %s", number, SHOW(word), fen);
+}
+
+// Plays up to a semicolon, a comment or the end.
+static rk_status play_words(rk_game *game, const char **cursor, rk_message *message) {
+  rk_status status = RK_OK;
+  while (status == RK_OK && peek_word(*cursor).length > 0 && *peek_word(*cursor).text != '#')
+    status = play_word(game, take_word(cursor), message);
+  return status;
+}
+
+rk_status rk_game_play(rk_game *game, const char *moves, rk_message *message) {
+  const rk_status status = play_words(game, &moves, message);
+  if (status == RK_OK && *peek_word(moves).text == ';')
+    return fail(message, RK_BAD_INPUT, "moves: spaces separate them, not ';'");
+  return status;
+}
+
+// An operation needs no semicolon after it if its opcode is a usual one. Any other word may be a
+// mistyped "moves", and is not passed over in silence.
+static bool is_operation(Word opcode, const char *rest) {
+  static const char *const usual[] = {"acd", "acn",  "acs", "am", "bm", "ce", "dm",
+                                      "fmvn", "hmvc", "id",  "pm", "pv", "sm"};
+  rk_move move;
+  if (!isalpha((unsigned char)opcode.text[0]) || parse_uci(opcode, &move)) return false;
+  for (size_t i = 0; i < LENGTH(usual); i++)
+    if (word_is(opcode, usual[i])) return true;
+  const bool numbered = strchr("cCdD", opcode.text[0]) && isdigit((unsigned char)opcode.text[1]);
+  return numbered || strchr(rest, ';');
+}
+
+static const char *end_of_operation(const char *text) {
+  for (bool quoted = false; *text && (quoted || *text != ';'); text++) quoted ^= *text == '"';
+  return text;
+}
+
+static rk_status read_operations(rk_game *game, const char *cursor, OperationVisitor visitor,
+                                 void *context, rk_message *message) {
+  rk_status status = RK_OK;
+  for (bool first = true; status == RK_OK; first = false) {
+    const Word opcode = take_word(&cursor);
+    if (*opcode.text == '\0' || *opcode.text == '#') break;
+    if (opcode.length == 0) {
+      cursor++;
+    } else if (word_is(opcode, "moves")) {
+      status = play_words(game, &cursor, message);
+    } else if (first && !is_operation(opcode, cursor)) {
+      status = fail(message, RK_BAD_INPUT,
+                    "after the position: '%s' is not 'moves' or an EPD operation", SHOW(opcode));
+    } else {
+      if (game->length == 0 && word_is(opcode, "hmvc"))
+        status = parse_clock(peek_word(cursor), &game->start, message);
+      if (game->length == 0 && word_is(opcode, "fmvn"))
+        status = parse_move_number(peek_word(cursor), &game->start, message);
+      if (game->length == 0) game->last = game->start;
+      if (status == RK_OK && visitor) status = visitor(context, opcode, cursor, message);
+      cursor = end_of_operation(cursor);
+    }
+  }
+  return status;
+}
+
+rk_status parse_record(const char *text, bool chess960, OperationVisitor visitor, void *context,
+                       rk_game **game, rk_message *message) {
+  *game = NULL;
+  if (word_is(peek_word(text), "position")) take_word(&text);
+  if (word_is(peek_word(text), "fen")) take_word(&text);
+  const char *standard = START_FEN, **fen = &text;
+  if (word_is(peek_word(text), "startpos")) {
+    take_word(&text);
+    fen = &standard;
+  }
+  Position start;
+  rk_status status = parse_fen(fen, chess960, &start, message);
+  if (status == RK_OK) status = new_game(&start, chess960, game, message);
+  if (status == RK_OK) status = read_operations(*game, text, visitor, context, message);
+  if (status != RK_OK) {
+    rk_game_free(*game);
+    *game = NULL;
+  }
+  return status;
+}
+
+rk_status rk_game_parse(const char *text, bool chess960, rk_game **game, rk_message *message) {
+  return parse_record(text, chess960, NULL, NULL, game, message);
+}

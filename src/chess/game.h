@@ -1,0 +1,31 @@
+// Making games, and playing moves in them.
+#pragma once
+
+#include "src/chess/fen.h"
+
+rk_status new_game(const Position *start, bool chess960, rk_game **game, rk_message *message);
+rk_status copy_game(const rk_game *game, rk_game **copy, rk_message *message);
+
+// `move` is legal.
+rk_status push_move(rk_game *game, rk_move move, rk_message *message);
+
+enum { MAX_LEGAL_MOVES = 704 };
+
+// For reading move text. The backends list moves for everything else.
+int game_moves(const rk_game *game, rk_move moves[MAX_LEGAL_MOVES]);
+
+static inline int origin_of(rk_move move) { return move & 63; }
+static inline int destination_of(rk_move move) { return move >> 6 & 63; }
+static inline int promotion_of(rk_move move) { return move >> 12; }
+
+static inline bool castles(const Position *position, rk_move move) {
+  return position->side[position->black_to_move] >> destination_of(move) & 1;
+}
+
+// Is given each EPD operation of a record, with the text after its opcode.
+typedef rk_status (*OperationVisitor)(void *context, Word opcode, const char *operands,
+                                      rk_message *message);
+
+// As rk_game_parse. `visitor` may be NULL.
+rk_status parse_record(const char *text, bool chess960, OperationVisitor visitor, void *context,
+                       rk_game **game, rk_message *message);

@@ -1,0 +1,77 @@
+#include "src/chess/san.h"
+
+#include <ctype.h>
+
+// What the text says of a move. -1 stands for what it leaves open.
+typedef struct {
+  int man, file, rank, destination, promotion;
+  int wing; // 1 for castling kingside, -1 for queenside
+} Pattern;
+
+static int man_named(char letter) {
+  const char *const found = letter ? strchr(man_letters, letter) : NULL;
+  return found ? (int)(found - man_letters) : -1;
+}
+
+static bool is_file(char letter) { return letter >= 'a' && letter <= 'h'; }
+static bool is_rank(char letter) { return letter >= '1' && letter <= '8'; }
+
+static bool parse_pattern(Word word, Pattern *pattern) {
+  char text[8] = "";
+  size_t length = 0;
+  for (size_t i = 0; i < word.length; i++) {
+    const unsigned char letter = word.text[i];
+    if (letter == 'e' && word.length - i >= 4 && strncmp(word.text + i, "e.p.", 4) == 0) break;
+    if (letter > '~' && length == 0) return false; // a figurine would turn into a pawn's move
+    if (!isalnum(letter) || letter == 'x') continue;
+    if (length == sizeof text - 1) return false;
+    text[length++] = (char)(letter == '0' || letter == 'o' ? 'O' : letter);
+  }
+  *pattern = (Pattern){.man = -1, .file = -1, .rank = -1};
+  pattern->wing = strcmp(text, "OO") == 0 ? 1 : strcmp(text, "OOO") == 0 ? -1 : 0;
+  if (pattern->wing) return true;
+
+  if (length > 2 && !is_rank(text[length - 1]))
+    pattern->promotion = man_named((char)toupper(text[--length]));
+  if (length < 2 || !is_file(text[length - 2]) || !is_rank(text[length - 1])) return false;
+  length -= 2;
+  pattern->destination = text[length] - 'a' + 8 * (text[length + 1] - '1');
+
+  size_t at = 0;
+  if (at < length && man_named(text[at]) >= 0) pattern->man = man_named(text[at++]);
+  if (at < length && is_file(text[at])) pattern->file = text[at++] - 'a';
+  if (at < length && is_rank(text[at])) pattern->rank = text[at++] - '1';
+  if (pattern->man < 0 && (pattern->file < 0 || pattern->rank < 0)) pattern->man = MAN_PAWN;
+  if (pattern->man == MAN_PAWN && pattern->file < 0) pattern->file = pattern->destination % 8;
+  return at == length;
+}
+
+static bool matches(const Position *position, Pattern pattern, rk_move move) {
+  const int from = origin_of(move), to = destination_of(move);
+  if (castles(position, move) || pattern.wing)
+    return castles(position, move) && pattern.wing == (to > from ? 1 : -1);
+  return to == pattern.destination && promotion_of(move) == pattern.promotion &&
+         (pattern.man < 0 || position->men[pattern.man] >> from & 1) &&
+         (pattern.file < 0 || pattern.file == from % 8) &&
+         (pattern.rank < 0 || pattern.rank == from / 8);
+}
+
+rk_status play_san(rk_game *game, Word word, rk_message *message) {
+  const char *fault = "is not a move in English algebraic notation";
+  Pattern pattern;
+  if (word_is(word, "--") || word_is(word, "Z0") || word_is(word, "0000")) {
+    fault = "is a null move";
+  } else if (parse_pattern(word, &pattern)) {
+    rk_move moves[MAX_LEGAL_MOVES], found = 0;
+    int candidates = 0;
+    for (int i = game_moves(game, moves); i-- > 0;) {
+      if (!matches(&game->last, pattern, moves[i])) continue;
+      found = moves[i];
+      candidates++;
+    }
+    if (candidates == 1) return push_move(game, found, message);
+    fault = candidates ? "is ambiguous" : "is illegal";
+  }
+  return fail(message, RK_BAD_INPUT, "move %d%s '%s' %s", game->last.move_number,
+              game->last.black_to_move ? "..." : ".", SHOW(word), fault);
+}

@@ -1,0 +1,53 @@
+#include <errno.h>
+#include <string.h>
+
+#include "src/base/array.h"
+#include "src/cli/report.h"
+
+static const Command commands[] = {
+    {"devices", "List the devices, and why a GPU cannot be used", NO_ARGUMENT, 0, devices_command},
+    {"moves", "List the legal moves of each position in FILE", OPTIONAL_FILE, TAKES_PGN, moves_command},
+    {"perft", "Count the sequences of DEPTH legal moves", DEPTH_ARGUMENT,
+     TAKES_POSITION | TAKES_MEMORY | TAKES_DEDUP | TAKES_BREAKDOWN, perft_command},
+    {"unique", "Count the distinct positions at each ply to DEPTH", DEPTH_ARGUMENT,
+     TAKES_POSITION | TAKES_MEMORY, unique_command},
+    {"suite", "Check the perft counts in EPD or .perft files", MANY_FILES,
+     TAKES_MEMORY | TAKES_DEDUP | TAKES_MAX_NODES, suite_command},
+    {"eval", "Evaluate each position in FILE with an Lc0 network", OPTIONAL_FILE,
+     TAKES_PGN | TAKES_NET | TAKES_EVAL, eval_command},
+    {"diff", "Compare the backends on random positions", NO_ARGUMENT, TAKES_NET | TAKES_SEED, diff_command},
+};
+
+static void print_usage(FILE *stream) {
+  fputs("Usage: rookery COMMAND [OPTION...]\n\n", stream);
+  for (size_t i = 0; i < LENGTH(commands); i++)
+    fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
+  fputs("\n'rookery COMMAND --help' lists a command's options.\n", stream);
+}
+
+static int run(int argc, char **argv) {
+  const char *const name = argc > 1 ? argv[1] : "";
+  for (size_t i = 0; i < LENGTH(commands); i++) {
+    if (strcmp(name, commands[i].name) != 0) continue;
+    const Options options = parse_options(&commands[i], argc - 1, argv + 1);
+    catch_signals();
+    return commands[i].run(&options);
+  }
+  if (strcmp(name, "--version") == 0) {
+    printf("rookery %s (targets: %s)\n", RK_VERSION, rk_targets());
+  } else if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+    print_usage(stdout);
+  } else {
+    if (argc > 1) note("'%s' is not a command", name);
+    print_usage(stderr);
+    return EXIT_BAD_INPUT;
+  }
+  return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv) {
+  const int status = run(argc, argv);
+  if (fflush(stdout) == 0 && !ferror(stdout)) return status;
+  note("cannot write the results: %s", strerror(errno));
+  return EXIT_RESOURCE;
+}

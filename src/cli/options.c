@@ -1,0 +1,147 @@
+#include "src/cli/options.h"
+
+#include <argp.h>
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "src/base/array.h"
+#include "src/cli/report.h"
+
+enum { MAX_DIFF_POSITIONS = 10000000 };
+
+enum {
+  BACKEND = 256, DEVICE, THREADS, CHESS960, JSON, FEN, MOVES, MEMORY, NO_DEDUP, DIVIDE, STATS, FORMAT,
+  MAX_NODES, PGN, NET, PRECISION, HISTORY, SEED, POSITIONS,
+};
+
+static const struct {
+  int group; // 0 for every command
+  struct argp_option option;
+} table[] = {
+    {0, {"backend", BACKEND, "NAME", 0, "auto (default), device, host or ref", 2}},
+    {0, {"device", DEVICE, "N", 0, "Which device (default 0)", 2}},
+    {0, {"threads", THREADS, "N", 0, "CPU threads (default: all cores)", 2}},
+    {0, {"chess960", CHESS960, NULL, 0, "Read X-FEN; write castling as king takes rook", 2}},
+    {0, {"json", JSON, NULL, 0, "Write JSON", 2}},
+    {TAKES_POSITION, {"fen", FEN, "FEN", 0, "The position (default: the start)", 1}},
+    {TAKES_POSITION, {"moves", MOVES, "'M ...'", 0, "UCI moves to play first", 1}},
+    {TAKES_MEMORY, {"memory", MEMORY, "SIZE", 0, "Memory budget, such as 512M or 1.5G", 1}},
+    {TAKES_DEDUP, {"no-dedup", NO_DEDUP, NULL, 0, "Walk every path; merge no positions", 1}},
+    {TAKES_BREAKDOWN, {"divide", DIVIDE, NULL, 0, "Give the count after each first move", 1}},
+    {TAKES_BREAKDOWN, {"stats", STATS, NULL, 0, "Count the last moves by kind", 1}},
+    {TAKES_BREAKDOWN, {"format", FORMAT, "NAME", 0, "text (default), json or perftree", 1}},
+    {TAKES_MAX_NODES, {"max-nodes", MAX_NODES, "N", 0, "Skip larger counts; 1e9 is read too", 1}},
+    {TAKES_PGN, {"pgn", PGN, NULL, 0, "The input is PGN, whatever its name", 1}},
+    {TAKES_NET, {"net", NET, "FILE", 0, "An Lc0 weights file", 1}},
+    {TAKES_EVAL, {"precision", PRECISION, "NAME", 0, "fp32, or fp16 (default on a GPU)", 1}},
+    {TAKES_EVAL, {"history", HISTORY, "NAME", 0, "Fill: fen_only (default), no or always", 1}},
+    {TAKES_SEED, {"seed", SEED, "N", 0, "Of the random positions (default 1)", 1}},
+    {TAKES_SEED, {"positions", POSITIONS, "N", 0, "How many (default 1000)", 1}},
+};
+
+// Digits, with an optional power of ten.
+static Wide number(const struct argp_state *state, const char *name, const char *text, Wide least,
+                   Wide most) {
+  const size_t digits = strcspn(text, "eE");
+  Wide value = 0, power = 0;
+  bool valid = parse_wide(text, digits, &value) &&
+               (!text[digits] || parse_wide(text + digits + 1, strlen(text + digits + 1), &power));
+  for (; valid && value > 0 && power > 0; power--, value *= 10) valid = value <= most / 10;
+  if (!valid || value < least || value > most)
+    argp_error(state, "%s: '%s' is not a whole number from %d to the limit of %s", name, text,
+               (int)least, count_text(count_of(most)).text);
+  return value;
+}
+
+// Bytes, or powers of 1024 with K, M, G or T and an optional B or iB.
+static size_t size(const struct argp_state *state, const char *text) {
+  static const char units[] = "KMGT";
+  char *rest;
+  double bytes = strtod(text, &rest);
+  rest += strspn(rest, " ");
+  const char *const unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+  if (unit) bytes *= (double)(1ULL << 10 * (unit - units + 1));
+  rest += unit != NULL;
+  if (!(bytes >= 1 && bytes < 1e18) || (*rest && strcasecmp(rest, "B") != 0 && strcasecmp(rest, "iB") != 0))
+    argp_error(state, "--memory: '%s' is not a size such as 512M or 1.5G", text);
+  return (size_t)bytes;
+}
+
+// The place of `text` in a list such as "a|b|c".
+static int choice(const struct argp_state *state, const char *name, const char *text, const char *list) {
+  int index = 0;
+  for (const char *item = list; *item; index++) {
+    const size_t length = strcspn(item, "|");
+    if (strlen(text) == length && strncasecmp(item, text, length) == 0) return index;
+    item += length + (item[length] == '|');
+  }
+  argp_error(state, "%s: '%s' is not one of %s", name, text, list);
+  return 0;
+}
+
+static void take_arguments(const struct argp_state *state, Options *o) {
+  const Arguments kind = o->command->arguments;
+  const int most = kind == MANY_FILES ? o->file_count : kind != NO_ARGUMENT;
+  if (o->file_count > most)
+    argp_error(state, "unexpected argument '%s'%s", o->files[most],
+               o->fen || o->moves ? " (put quotes round a FEN or a list of moves)" : "");
+  if (o->file_count == 0 && (kind == DEPTH_ARGUMENT || kind == MANY_FILES))
+    argp_error(state, "%s is missing", kind == MANY_FILES ? "FILE" : "DEPTH");
+  if (kind == DEPTH_ARGUMENT) o->perft.depth = (int)number(state, "DEPTH", o->files[0], 0, RK_MAX_DEPTH);
+  if (o->perftree && (o->json || o->stats)) argp_error(state, "--format perftree has no --json or --stats");
+}
+
+static error_t take_option(int key, char *text, struct argp_state *state) {
+  Options *const o = state->input;
+  switch (key) {
+  case BACKEND: o->backend.kind = choice(state, "--backend", text, "auto|device|host|ref"); break;
+  case DEVICE: o->backend.device = (int)number(state, "--device", text, 0, 9999); break;
+  case THREADS: o->backend.threads = (int)number(state, "--threads", text, 1, RK_MAX_THREADS); break;
+  case CHESS960: o->chess960 = true; break;
+  case JSON: o->json = true; break;
+  case FEN: o->fen = text; break;
+  case MOVES: o->moves = text; break;
+  case MEMORY: o->perft.memory = size(state, text); break;
+  case NO_DEDUP: o->perft.no_dedup = true; break;
+  case DIVIDE: o->divide = true; break;
+  case STATS: o->stats = true; break;
+  case FORMAT: {
+    const int format = choice(state, "--format", text, "text|json|perftree");
+    o->json |= format == 1;
+    o->perftree = format == 2;
+    break;
+  }
+  case MAX_NODES: o->max_nodes = number(state, "--max-nodes", text, 0, ~(Wide)0); break;
+  case PGN: o->pgn = true; break;
+  case NET: o->net = text; break;
+  case PRECISION: o->eval.precision = RK_PRECISION_FP32 + choice(state, "--precision", text, "fp32|fp16"); break;
+  case HISTORY: o->eval.history = choice(state, "--history", text, "fen_only|no|always"); break;
+  case SEED: o->seed = (uint64_t)number(state, "--seed", text, 0, UINT64_MAX); break;
+  case POSITIONS: o->positions = (size_t)number(state, "--positions", text, 1, MAX_DIFF_POSITIONS); break;
+  case ARGP_KEY_ARGS:
+    o->files = state->argv + state->next;
+    o->file_count = state->argc - state->next;
+    break;
+  case ARGP_KEY_SUCCESS: take_arguments(state, o); break;
+  default: return ARGP_ERR_UNKNOWN;
+  }
+  return 0;
+}
+
+Options parse_options(const Command *command, int argc, char **argv) {
+  static const char *const arguments[] = {NULL, "DEPTH", "[FILE]", "FILE..."};
+  struct argp_option chosen[LENGTH(table) + 1] = {0};
+  for (size_t i = 0, count = 0; i < LENGTH(table); i++)
+    if (table[i].group == 0 || table[i].group & command->takes) chosen[count++] = table[i].option;
+
+  static char name[32];
+  snprintf(name, sizeof name, "rookery %s", command->name);
+  argv[0] = name;
+  argp_err_exit_status = EXIT_BAD_INPUT;
+  Options options = {command, .max_nodes = ~(Wide)0, .seed = 1, .positions = 1000};
+  const struct argp parser = {chosen, take_option, arguments[command->arguments], command->summary};
+  if (argp_parse(&parser, argc, argv, 0, NULL, &options) != 0) exit(EXIT_BAD_INPUT);
+  return options;
+}

@@ -1,0 +1,152 @@
+#include "src/cli/report.h"
+
+#include <omp.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "src/base/message.h"
+
+enum { EXIT_SIGNAL = 128 };
+
+static volatile sig_atomic_t holding, pending_signal;
+static bool bar_shown;
+
+void clear_bar(void) {
+  if (bar_shown) fputs("\r\033[K", stderr);
+  bar_shown = false;
+}
+
+void note(const char *format, ...) {
+  clear_bar();
+  va_list arguments;
+  va_start(arguments, format);
+  fputs("rookery: ", stderr);
+  vfprintf(stderr, format, arguments);
+  fputc('\n', stderr);
+  va_end(arguments);
+}
+
+int finish(rk_status status, const rk_message *message) {
+  if (status == RK_OK) return EXIT_SUCCESS;
+  note("%s", message->text);
+  return status == RK_BAD_INPUT ? EXIT_BAD_INPUT : EXIT_RESOURCE;
+}
+
+rk_status open_backend(const Options *options, rk_backend **backend, rk_message *message) {
+  const rk_status status = rk_backend_open(&options->backend, backend, message);
+  if (status == RK_FAILURE) set_message(message, "no usable device: %s", message->text);
+  if (status != RK_OK || options->backend.kind != RK_BACKEND_AUTO) return status;
+  if (message->text[0]) note("not using the GPU: %s", message->text);
+  note("backend %s (%s)", rk_backend_name(*backend), rk_backend_description(*backend));
+  return RK_OK;
+}
+
+rk_status open_position(const Options *options, rk_game **game, rk_message *message) {
+  const rk_status status =
+      rk_game_parse(options->fen ? options->fen : "startpos", options->chess960, game, message);
+  if (status != RK_OK) return fail(message, status, "--fen: %s", message->text);
+  if (message->text[0]) note("warning: %s", message->text);
+  return options->moves ? rk_game_play(*game, options->moves, message) : RK_OK;
+}
+
+CountText count_text(rk_count count) {
+  CountText result;
+  rk_count_text(count, result.text);
+  return result;
+}
+
+static int compare_texts(const void *a, const void *b) {
+  return strcmp(((const NamedMove *)a)->text, ((const NamedMove *)b)->text);
+}
+
+void sort_by_text(NamedMove *moves, size_t count) { qsort(moves, count, sizeof *moves, compare_texts); }
+
+void append_json(json_t **container, const char *key, json_t *value) {
+  if (!(key ? json_object_set_new(*container, key, value) : json_array_append_new(*container, value)))
+    return;
+  json_decref(*container);
+  *container = NULL;
+}
+
+char *json_line(json_t *value) {
+  char *const line = json_dumps(value, JSON_REAL_PRECISION(7));
+  json_decref(value);
+  return line;
+}
+
+void print_json(json_t *value) {
+  char *const line = json_line(value);
+  if (!line) {
+    note("out of memory");
+    exit(EXIT_RESOURCE);
+  }
+  clear_bar();
+  puts(line);
+  free(line);
+}
+
+json_t *json_text(const char *text) {
+  json_t *const string = json_string(text);
+  return string ? string : json_string(excerpt(text, strlen(text)).text);
+}
+
+static void on_signal(int number) {
+  if (!holding || pending_signal) _exit(EXIT_SIGNAL + number);
+  pending_signal = number;
+}
+
+// The OpenMP runtime has no other way to report a failed launch.
+static void on_abort(int number) {
+  static const char text[] = "rookery: stopped by the failure above, of the device or its runtime\n";
+  (void)number;
+  (void)!write(STDERR_FILENO, text, sizeof text - 1);
+  _exit(EXIT_RESOURCE);
+}
+
+void catch_signals(void) {
+  signal(SIGINT, on_signal);
+  signal(SIGTERM, on_signal);
+  if (rk_device_count() > 0) signal(SIGABRT, on_abort);
+}
+
+void hold_signals(bool held) {
+  holding = held;
+  if (held || !pending_signal) return;
+  note("interrupted");
+  exit(EXIT_SIGNAL + pending_signal);
+}
+
+static bool show_progress(double done, void *context) {
+  enum { WIDTH = 30 };
+  Progress *const progress = context;
+  const double now = omp_get_wtime(), spent = now - progress->start;
+  if (now - progress->drawn > 0.25) {
+    progress->drawn = now;
+    bar_shown = isatty(STDERR_FILENO);
+    if (bar_shown) {
+      char bar[WIDTH + 1] = "";
+      for (int i = 0; i < WIDTH; i++) bar[i] = i < (int)(done * WIDTH) ? '#' : '.';
+      fprintf(stderr, "\r\033[K[%s] %5.1f%%  %.3g%%/s", bar, 100 * done, 100 * done / spent);
+      if (done > 0) fprintf(stderr, "  %.0f s left", spent * (1 - done) / done);
+    }
+  }
+  return !pending_signal;
+}
+
+rk_perft_options start_progress(const Options *options, Progress *progress) {
+  progress->start = progress->drawn = omp_get_wtime();
+  rk_perft_options perft = options->perft;
+  perft.progress = show_progress;
+  perft.context = progress;
+  hold_signals(true);
+  return perft;
+}
+
+double end_progress(const Progress *progress) {
+  const double seconds = omp_get_wtime() - progress->start;
+  clear_bar();
+  hold_signals(false);
+  return seconds;
+}

@@ -1,0 +1,35 @@
+// The lines of a file that may be compressed with gzip or zstd, in constant memory.
+#pragma once
+
+#include <rookery/rookery.h>
+
+enum { MAX_LINE_BYTES = 1 << 20 };
+
+typedef struct {
+  const char *name; // for messages
+  size_t number;    // of the last line read
+  int descriptor;
+  struct archive *archive;
+  const char *next, *end; // unpacked and not yet read
+  bool after_return, skipping, ended;
+  char *line;
+} TextFile;
+
+typedef struct {
+  const char *text;  // trimmed; NULL at the end of the file. Valid until the next line is read
+  const char *fault; // why the line cannot be used, in which case its text is empty
+} Line;
+
+// `path` is NULL or "-" for standard input, and must outlive the file. Close it even on failure.
+rk_status open_text(const char *path, TextFile *file, rk_message *message);
+
+// A failure is the whole file's: a cut archive, say.
+rk_status next_line(TextFile *file, Line *line, rk_message *message);
+
+// Whether reading on would wait for a terminal or a pipe.
+bool would_wait(const TextFile *file);
+
+void close_text(TextFile *file);
+
+// Whether a line is empty or a `#` comment.
+bool is_blank(Line line);

@@ -1,0 +1,104 @@
+#include "src/net/decode.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "src/base/message.h"
+
+enum { LINEAR_16 = 1, FLOAT_16 = 2, BFLOAT_16 = 3, FLOAT_32 = 4 };
+
+#define refuse(decoder, name, format, ...)                                                         \
+  ((decoder)->status = fail((decoder)->message, RK_BAD_INPUT, "%s, %s: " format, (decoder)->part,  \
+                            name, __VA_ARGS__))
+
+static size_t number_bytes(const Lc0__Layer *layer) { return layer->encoding == FLOAT_32 ? 4 : 2; }
+
+static size_t length_of(const Lc0__Layer *layer) {
+  return layer ? layer->data.len / number_bytes(layer) : 0;
+}
+
+// `absent` if the layer is empty.
+static float number_at(const Lc0__Layer *layer, size_t index, float absent) {
+  if (length_of(layer) == 0) return absent;
+  union {
+    uint32_t bits;
+    uint16_t low;
+    _Float16 half;
+    float single;
+  } number = {0};
+  memcpy(&number, layer->data.data + index * number_bytes(layer), number_bytes(layer));
+  if (layer->encoding == FLOAT_16) return (float)number.half;
+  if (layer->encoding == BFLOAT_16) number.bits <<= 16;
+  if (layer->encoding > FLOAT_16) return number.single;
+  const float share = (float)number.low / UINT16_MAX;
+  return layer->low * (1 - share) + layer->high * share;
+}
+
+static void check_length(Decoder *decoder, const char *name, const char *what,
+                         const Lc0__Layer *layer, size_t length) {
+  if (decoder->status != RK_OK) return;
+  if (layer && layer->encoding > FLOAT_32)
+    refuse(decoder, name, "its %s have the unknown encoding %u", what, layer->encoding);
+  else if (!layer || layer->data.len != length * number_bytes(layer))
+    refuse(decoder, name, "it has %zu %s, not %zu", length_of(layer), what, length);
+}
+
+static void check_finite(Decoder *decoder, const char *name, const Layer *layer) {
+  const size_t count = (size_t)layer->outputs * layer->inputs * layer->taps;
+  bool finite = true;
+  for (size_t i = 0; i < count; i++) finite &= isfinite(layer->weights[i]) != 0;
+  for (int i = 0; i < layer->outputs; i++) finite &= isfinite(layer->biases[i]) != 0;
+  if (!finite) refuse(decoder, name, "%s", "a weight is not a finite number");
+}
+
+// `sized` has one number for each output.
+static void decode(Decoder *decoder, const Lc0__Layer *weights, const Lc0__Layer *biases,
+                   const Lc0__Layer *sized, Expected expected, Layer *layer) {
+  if (decoder->status != RK_OK) return;
+  const size_t outputs = expected.outputs ? (size_t)expected.outputs : length_of(sized);
+  const size_t count = outputs * expected.inputs * expected.taps;
+  if (length_of(weights) == 0 || outputs == 0)
+    refuse(decoder, expected.name, "%s", "the layer is missing");
+  else if (!expected.outputs && outputs > MAX_CHANNELS)
+    refuse(decoder, expected.name, "%zu outputs are over the limit of %d", outputs, MAX_CHANNELS);
+  check_length(decoder, expected.name, "weights", weights, count);
+  check_length(decoder, expected.name, "biases", length_of(biases) ? biases : sized, outputs);
+  if (decoder->status != RK_OK) return;
+  if (!allocate_layer(layer, expected.inputs, (int)outputs, expected.taps)) {
+    decoder->status = out_of_memory(decoder->message);
+    return;
+  }
+  for (size_t i = 0; i < count; i++) layer->weights[i] = number_at(weights, i, 0);
+  for (size_t i = 0; i < outputs; i++) layer->biases[i] = number_at(biases, i, 0);
+  check_finite(decoder, expected.name, layer);
+}
+
+void decode_dense(Decoder *decoder, const Lc0__Layer *weights, const Lc0__Layer *biases,
+                  Expected expected, Layer *layer) {
+  decode(decoder, weights, biases, biases, expected, layer);
+}
+
+void decode_conv(Decoder *decoder, const Lc0__Conv *conv, Expected expected, Layer *layer) {
+  static const Lc0__Conv absent = LC0__CONV__INIT;
+  if (!conv) conv = &absent;
+  decode(decoder, conv->weights, conv->biases, length_of(conv->biases) ? conv->biases : conv->means,
+         expected, layer);
+  if (length_of(conv->means) == 0) return;
+
+  const bool scaled = length_of(conv->betas) > 0;
+  check_length(decoder, expected.name, "means", conv->means, layer->outputs);
+  check_length(decoder, expected.name, "variances", conv->variances, layer->outputs);
+  if (scaled) check_length(decoder, expected.name, "gammas", conv->gammas, layer->outputs);
+  if (scaled) check_length(decoder, expected.name, "betas", conv->betas, layer->outputs);
+  if (decoder->status != RK_OK) return;
+
+  const size_t each = (size_t)layer->inputs * layer->taps;
+  for (int i = 0; i < layer->outputs; i++) {
+    const float gamma = scaled ? number_at(conv->gammas, i, 1) : 1;
+    const float gain = gamma / sqrtf(number_at(conv->variances, i, 1) + 1e-5F);
+    for (size_t j = i * each; j < (i + 1) * each; j++) layer->weights[j] *= gain;
+    layer->biases[i] =
+        number_at(conv->betas, i, 0) + gain * (layer->biases[i] - number_at(conv->means, i, 0));
+  }
+  check_finite(decoder, expected.name, layer);
+}
