@@ -32,6 +32,10 @@ if(rookery_targets STREQUAL "x86_64")
 endif()
 set(offload_flags ${toolchain_flags})
 if(NOT rookery_targets STREQUAL "none")
+  # Clang 19's OpenMP optimiser runs before inlining, and there it loses a callee's writes to a
+  # local that a loop also reads: `while (set) take_bit(&set)` never ends. So it is off when
+  # compiling. On GPUs it runs at link time instead, when no such call is left.
+  list(APPEND offload_flags -mllvm -openmp-opt-disable)
   foreach(flag IN LISTS device_flags)
     list(APPEND offload_flags -Xarch_device ${flag})
   endforeach()

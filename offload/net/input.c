@@ -68,7 +68,7 @@ INLINE void replay_game(const GameRecord *game, const rk_move *moves, rk_history
 void replay_games(const Device *device, const GameRecord *games, const rk_move *moves,
                   uint32_t count, rk_history fill, History *histories, Board *boards) {
   const uint32_t blocks = block_count(count);
-#pragma omp target teams distribute LAUNCH(device, blocks)                                         \
+#pragma omp target teams distribute LAUNCH(device, blocks, 4)                                         \
     is_device_ptr(games, moves, histories, boards)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
@@ -127,7 +127,7 @@ INLINE void write_position(const History *history, size_t first, bool half, void
 
 void write_planes(const Device *device, const History *histories, uint32_t count, bool half,
                   void *planes) {
-#pragma omp target teams distribute LAUNCH(device, count) is_device_ptr(histories, planes)
+#pragma omp target teams distribute LAUNCH(device, count, 4) is_device_ptr(histories, planes)
   for (uint32_t i = 0; i < count; i++) {
     TEAM_VARIABLE(Masks, masks)
 #pragma omp parallel num_threads(TEAM_THREADS)

@@ -24,7 +24,7 @@ void pack_weights(const Device *device, const Layer *shape, const float *weights
   const int inputs = shape->inputs, outputs = shape->outputs, taps = shape->taps;
   const int height = packed->depth * packed->taps, padded = height / taps, width = packed->width;
   void *const matrix = packed->weights;
-#pragma omp target teams distribute LAUNCH(device, width) is_device_ptr(weights, matrix)
+#pragma omp target teams distribute LAUNCH(device, width, 4) is_device_ptr(weights, matrix)
   for (int column = 0; column < width; column++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
     for (int k = team_thread(); k < height; k += TEAM_THREADS) {
@@ -65,7 +65,7 @@ void apply_layer(const Device *device, const PackedLayer *layer, const void *inp
   const Activation activation = finish.activation;
   const bool fp32 = finish.fp32;
   const int blocks = matrix_blocks(rows, width, device->matrix_rows);
-#pragma omp target teams distribute LAUNCH(device, blocks) RESIDENT_TEAMS(2)                       \
+#pragma omp target teams distribute LAUNCH(device, blocks, 2)                       \
     is_device_ptr(input, weights, biases, skip, output)
   for (int block = 0; block < blocks; block++) {
     TEAM_VARIABLE(MatrixStage, stage)
@@ -131,7 +131,7 @@ void excite(const Device *device, const Excitation *excitation, const void *bran
             int width, bool half, Activation activation, void *tower) {
   float *const weights = excitation->weights;
   const int channels = excitation->channels, squeezed = excitation->squeezed;
-#pragma omp target teams distribute LAUNCH(device, count) is_device_ptr(weights, branch, tower)
+#pragma omp target teams distribute LAUNCH(device, count, 4) is_device_ptr(weights, branch, tower)
   for (uint32_t i = 0; i < count; i++) {
     TEAM_VARIABLE(Gates, gates)
 #pragma omp parallel num_threads(TEAM_THREADS)

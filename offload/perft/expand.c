@@ -97,7 +97,7 @@ static void launch(const Device *device, Step step, Level parents, const Link *l
   uint64_t *const slots = table.slots, *const claims = table.claims;
   const uint32_t size = table.size, share = table.share, shares = table.shares;
   const uint32_t blocks = block_count(count);
-#pragma omp target teams distribute LAUNCH(device, blocks) RESIDENT_TEAMS(5) is_device_ptr(        \
+#pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(        \
         boards, paths, roots, links, child_boards, child_paths, child_roots, slots, claims, counters)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(Scan, scan)

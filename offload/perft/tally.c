@@ -28,7 +28,7 @@ INLINE void count_statistics(Board b, uint32_t *leaves, size_t stride) {
 void count_one_ply(const Device *device, const Board *boards, uint32_t count, int columns,
                    uint32_t *leaves) {
   const uint32_t blocks = block_count(count);
-#pragma omp target teams distribute LAUNCH(device, blocks) is_device_ptr(boards, leaves)
+#pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(boards, leaves)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
     for (int item = team_thread(); item < block_length(block, count); item += TEAM_THREADS) {
@@ -62,7 +62,7 @@ void add_leaves(const Device *device, Level level, uint32_t count, int columns,
   rk_count *const paths = level.paths;
   uint32_t *const roots = level.roots;
   const uint32_t blocks = (count + SUM_ITEMS - 1) / SUM_ITEMS * columns;
-#pragma omp target teams distribute LAUNCH(device, blocks)                                         \
+#pragma omp target teams distribute LAUNCH(device, blocks, 4)                                         \
     is_device_ptr(paths, roots, leaves, totals, counters)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)

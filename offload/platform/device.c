@@ -24,7 +24,7 @@ typedef struct {
 // proves nothing: with offloading disabled, regions run on the host in silence.
 static Probe probe_device(const Device *device) {
   Probe probe = {0};
-#pragma omp target teams distribute LAUNCH(device, 1) map(tofrom : probe)
+#pragma omp target teams distribute LAUNCH(device, 1, 4) map(tofrom : probe)
   for (int block = 0; block < 1; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
     if (team_thread() == 0)
@@ -152,7 +152,7 @@ void device_zero(const Device *device, void *memory, size_t bytes) {
   uint32_t *const words = memory;
   const size_t count = bytes / sizeof *words;
   const uint32_t blocks = (uint32_t)((count + BLOCK_WORDS - 1) / BLOCK_WORDS);
-#pragma omp target teams distribute LAUNCH(device, blocks) is_device_ptr(words)
+#pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(words)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
     {

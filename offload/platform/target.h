@@ -64,19 +64,21 @@ enum { WARPS = TEAM_THREADS / LANES };
 #define NO_UNROLL
 #endif
 
-// The clauses of a `target teams distribute` loop over `blocks`, on a `const Device *`. A region
-// must capture the same variables on both sides, and only scalars and device pointers: a struct
-// costs a copy at every launch.
-#define LAUNCH(on, blocks)                                                                         \
-  device((on)->id) if (target : (on)->offloads) num_teams(device_teams(on, blocks))                \
-      thread_limit(BLOCK_ITEMS) dist_schedule(static, 1)
-
-// A clause that caps a kernel's registers so that `teams` teams fit on an NVIDIA multiprocessor.
+// The launch takes its thread limit from the host's compile, and the register allocator from the
+// device's. A larger limit there is the only way to cap one kernel's registers on NVIDIA: Clang 19
+// drops the second argument of launch_bounds.
 #if NVIDIA_INTRINSICS
-#define RESIDENT_TEAMS(teams) ompx_attribute(__attribute__((launch_bounds(BLOCK_ITEMS, teams))))
+#define THREAD_BOUND(resident) (BLOCK_ITEMS * (resident))
 #else
-#define RESIDENT_TEAMS(teams)
+#define THREAD_BOUND(resident) BLOCK_ITEMS
 #endif
+
+// The clauses of a `target teams distribute` loop over `blocks`, on a `const Device *`. `resident`
+// teams, from 1 to 4, should fit in a multiprocessor's registers. A region must capture the same
+// variables on both sides, and only scalars and device pointers: a struct costs a copy each launch.
+#define LAUNCH(on, blocks, resident)                                                               \
+  device((on)->id) if (target : (on)->offloads) num_teams(device_teams(on, blocks))                \
+      thread_limit(THREAD_BOUND(resident)) dist_schedule(static, 1)
 
 // Declares an uninitialised variable that a team shares, in the body of the distribute loop.
 // Without the allocator a GPU would silently give each thread its own.
