@@ -32,7 +32,7 @@ static rk_status prepare(Bench *b, int argc, char **argv, rk_message *message) {
                                                                 : RK_PRECISION_FP32;
   b->count = argc > 4 ? strtoul(argv[4], NULL, 10) : 2048;
   if (argc < 2 || b->count == 0)
-    return fail(message, RK_BAD_INPUT, "usage: eval_rate NET [device|host [fp16|fp32 [POSITIONS]]]");
+    return failure(message, RK_BAD_INPUT, "usage: eval_rate NET [device|host [fp16|fp32 [POSITIONS]]]");
   b->results = calloc(b->count, sizeof *b->results);
   rk_status status = b->results ? rk_net_load(argv[1], &b->net, message) : out_of_memory(message);
   if (status == RK_OK)
@@ -66,7 +66,7 @@ static rk_status measure(Bench *b, rk_message *message) {
     if (status != RK_OK) return status;
     compare_evaluation(games[i], &b->results[i], &expected, tolerance_of(precision), &check);
   }
-  if (check.different) return fail(message, RK_FAILURE, "wrong result: %s", check.detail.text);
+  if (check.different) return failure(message, RK_FAILURE, "wrong result: %s", check.detail.text);
   printf("%s (%s), %s, %zu a call: %.0f positions/s; median %.3f ms, range %.3f to %.3f; "
          "largest error %.2g\n",
          rk_backend_name(b->backend), rk_backend_description(b->backend),

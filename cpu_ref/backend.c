@@ -34,7 +34,7 @@ static rk_status open_evaluator(rk_backend *backend, const rk_net *net,
                                 const rk_eval_options *options, rk_evaluator **evaluator,
                                 rk_message *message) {
   if (options->precision != RK_PRECISION_FP32)
-    return fail(message, RK_BAD_INPUT, "the reference computes in fp32 only");
+    return failure(message, RK_BAD_INPUT, "the reference computes in fp32 only");
   RefEvaluator *const self = malloc(sizeof *self);
   if (!self) return out_of_memory(message);
   *self = (RefEvaluator){{backend, *options}, net};

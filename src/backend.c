@@ -17,7 +17,7 @@ rk_status rk_backend_open(const rk_backend_options *options, rk_backend **backen
   *backend = NULL;
   message->text[0] = '\0';
   if (options->threads < 0 || options->threads > RK_MAX_THREADS)
-    return fail(message, RK_BAD_INPUT, "the limit is %d threads", RK_MAX_THREADS);
+    return failure(message, RK_BAD_INPUT, "the limit is %d threads", RK_MAX_THREADS);
   const int threads = options->threads > 0 ? options->threads : omp_get_num_procs();
 
   switch (options->kind) {
@@ -25,7 +25,7 @@ rk_status rk_backend_open(const rk_backend_options *options, rk_backend **backen
   case RK_BACKEND_HOST: return open_host_backend(threads, backend, message);
   case RK_BACKEND_REF: return open_ref_backend(threads, backend, message);
   case RK_BACKEND_AUTO: break;
-  default: return fail(message, RK_BAD_INPUT, "unknown kind of backend");
+  default: return failure(message, RK_BAD_INPUT, "unknown kind of backend");
   }
   if (strcmp(rk_targets(), "x86_64") != 0 && (rk_device_count() > 0 || gpu_present())) {
     const rk_status status = open_device_backend(options->device, backend, message);
@@ -54,12 +54,12 @@ rk_status rk_legal_moves(rk_backend *backend, const rk_game *const *games, size_
 
 rk_status report_progress(const rk_perft_options *options, double done, rk_message *message) {
   if (!options->progress || options->progress(done, options->context)) return RK_OK;
-  return fail(message, RK_CANCELLED, "interrupted");
+  return failure(message, RK_CANCELLED, "interrupted");
 }
 
 static rk_status check_depth(int depth, rk_message *message) {
   if (depth >= 0 && depth <= RK_MAX_DEPTH) return RK_OK;
-  return fail(message, RK_BAD_INPUT, "depth %d is outside the limits of 0 and %d", depth,
+  return failure(message, RK_BAD_INPUT, "depth %d is outside the limits of 0 and %d", depth,
               RK_MAX_DEPTH);
 }
 
@@ -130,7 +130,7 @@ rk_status rk_evaluate(rk_evaluator *evaluator, const rk_game *const *games, size
     char fen[RK_FEN_SIZE];
     rk_game_fen(games[i], fen);
     const bool half = evaluator->options.precision == RK_PRECISION_FP16;
-    return fail(message, RK_FAILURE, "the network overflows %s on %s%s", half ? "fp16" : "fp32",
+    return failure(message, RK_FAILURE, "the network overflows %s on %s%s", half ? "fp16" : "fp32",
                 fen, half ? ": use --precision fp32" : "");
   }
   return status;

@@ -44,9 +44,8 @@ INLINE Move board_move(Board b, bool black, rk_move move) {
   if (promotion)
     return make_move(from, to, promotion == MAN_KNIGHT ? KNIGHT : (Kind)(promotion - 1));
   const Kind kind = kind_at(b, from);
-  const bool double_step = kind == PAWN && to - from == 16;
-  // `ours` holds both the en passant square and the castling rook.
-  const bool special = double_step || ((kind == PAWN || kind == KING) && has(b.ours, to));
+  const bool special =
+      kind == PAWN ? to - from == 16 || has(en_passant_mark(b), to) : has(our_men(b), to);
   return make_move(from, to, kind) | (special ? SPECIAL : 0);
 }
 

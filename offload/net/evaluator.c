@@ -79,7 +79,7 @@ rk_status open_evaluator(rk_backend *backend, const rk_net *net, const rk_eval_o
   self->host_verdicts = transfer_alloc(device, batch * sizeof(Verdict));
   if (pool->failed || !self->host_request || !self->host_verdicts) {
     close_evaluator(&self->base);
-    return fail(message, RK_FAILURE, "the network does not fit in the %s's memory", backend->name);
+    return failure(message, RK_FAILURE, "the network does not fit in the %s's memory", backend->name);
   }
   *evaluator = &self->base;
   return RK_OK;

@@ -138,7 +138,7 @@ rk_status run_unique(const Device *device, const rk_game *game, const rk_perft_o
         status = count_in_shares(&walk, &ply, &children, ply.length / (cursor.next + 1) / 2 + 2,
                                  &positions[depth]);
       else
-        status = fail(message, RK_FAILURE,
+        status = failure(message, RK_FAILURE,
                       "ply %d does not fit in %zu bytes, as all but the last must: raise --memory",
                       depth, walk.budget);
     }

@@ -25,11 +25,11 @@ rk_status reserve(Walk *walk, Buffer *buffer, size_t bytes) {
   if (bytes <= buffer->bytes) return RK_OK;
   release(walk, buffer);
   if (bytes > walk->unspent)
-    return fail(walk->message, RK_FAILURE, "%zu bytes of memory are too few for this depth: raise --memory",
+    return failure(walk->message, RK_FAILURE, "%zu bytes of memory are too few for this depth: raise --memory",
                 walk->budget);
   buffer->memory = device_alloc(walk->device, bytes);
   if (!buffer->memory)
-    return fail(walk->message, RK_FAILURE, "there is no room for %zu bytes: lower --memory", bytes);
+    return failure(walk->message, RK_FAILURE, "there is no room for %zu bytes: lower --memory", bytes);
   buffer->bytes = bytes;
   walk->unspent -= bytes;
   return RK_OK;

@@ -46,8 +46,8 @@ static void keep_constants(Device *device, Probe probe) {
 static void prepare_cpu_runtime(bool for_device) {
 #ifdef KMP_VERSION_MAJOR
   if (for_device) {
-    char settings[64];
-    snprintf(settings, sizeof settings, "KMP_TEAMS_THREAD_LIMIT=%d|OMP_NUM_THREADS=%d",
+    char settings[96];
+    snprintf(settings, sizeof settings, "KMP_TEAMS_THREAD_LIMIT=%d|OMP_NUM_THREADS=%d|KMP_BLOCKTIME=0",
              RK_MAX_THREADS * CPU_DEVICE_THREADS, CPU_DEVICE_THREADS);
     kmp_set_defaults(settings);
   }
@@ -61,7 +61,7 @@ rk_status device_open(int id, Device *device, rk_message *message) {
   const int count = omp_get_num_devices();
   if (count == 0) return vendor_explain_absence(message);
   if (id < 0 || id >= count)
-    return fail(message, RK_FAILURE, "there is no device %d: they are numbered 0 to %d", id,
+    return failure(message, RK_FAILURE, "there is no device %d: they are numbered 0 to %d", id,
                 count - 1);
 
   const bool cpu = strcmp(rk_targets(), "x86_64") == 0;
@@ -71,7 +71,7 @@ rk_status device_open(int id, Device *device, rk_message *message) {
   const Probe probe = probe_device(device);
   if (!probe.left_host) return vendor_explain_absence(message);
   if (probe.threads != probe.expected_threads)
-    return fail(message, RK_FAILURE,
+    return failure(message, RK_FAILURE,
                 "device %d gave a team %d threads, not %d: unset OMP_THREAD_LIMIT, "
                 "OMP_TEAMS_THREAD_LIMIT and OMP_DYNAMIC",
                 id, probe.threads, probe.expected_threads);
@@ -164,5 +164,5 @@ void device_zero(const Device *device, void *memory, size_t bytes) {
 }
 
 rk_status device_lost(const Device *device, rk_message *message) {
-  return fail(message, RK_FAILURE, "a copy to or from device %d failed", device->id);
+  return failure(message, RK_FAILURE, "a copy to or from device %d failed", device->id);
 }

@@ -26,5 +26,5 @@ bool parse_wide(const char *text, size_t length, Wide *number) {
 }
 
 rk_status count_overflowed(rk_message *message) {
-  return fail(message, RK_FAILURE, "the count does not fit in 128 bits");
+  return failure(message, RK_FAILURE, "the count does not fit in 128 bits");
 }

@@ -7,10 +7,10 @@
 __attribute__((format(printf, 2, 3))) void set_message(rk_message *message, const char *format, ...);
 
 // Sets the message and has the value `status`.
-#define fail(message, status, ...) (set_message(message, __VA_ARGS__), (status))
+#define failure(message, status, ...) (set_message(message, __VA_ARGS__), (status))
 
 static inline rk_status out_of_memory(rk_message *message) {
-  return fail(message, RK_FAILURE, "out of memory");
+  return failure(message, RK_FAILURE, "out of memory");
 }
 
 // A piece of the user's input that is safe to print: cut short, in printable ASCII.

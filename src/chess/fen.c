@@ -20,30 +20,30 @@ static rk_status parse_placement(Word word, Position *p, rk_message *message) {
   for (size_t i = 0; i <= word.length; i++) {
     const int letter = i < word.length ? (unsigned char)word.text[i] : '/';
     const char *const man = strchr(man_letters, toupper(letter));
-    if (rank < 0) return fail(message, RK_BAD_INPUT, "placement: more than 8 ranks");
+    if (rank < 0) return failure(message, RK_BAD_INPUT, "placement: more than 8 ranks");
     if (letter == '/') {
       if (file != 8)
-        return fail(message, RK_BAD_INPUT, "placement: rank %d has %d squares, not 8", rank + 1, file);
+        return failure(message, RK_BAD_INPUT, "placement: rank %d has %d squares, not 8", rank + 1, file);
       rank--;
       file = 0;
     } else if (letter >= '1' && letter <= '8') {
       file += letter - '0';
     } else if (!man) {
-      return fail(message, RK_BAD_INPUT, "placement: '%s' in '%s' is not a man or a number of squares",
+      return failure(message, RK_BAD_INPUT, "placement: '%s' in '%s' is not a man or a number of squares",
                   excerpt(word.text + i, 1).text, SHOW(word));
     } else if (file++ < 8) {
       p->men[man - man_letters] |= bit(rank * 8 + file - 1);
       p->side[islower(letter) != 0] |= bit(rank * 8 + file - 1);
     }
   }
-  if (rank >= 0) return fail(message, RK_BAD_INPUT, "placement: %d ranks, not 8", 7 - rank);
+  if (rank >= 0) return failure(message, RK_BAD_INPUT, "placement: %d ranks, not 8", 7 - rank);
   for (int black = 0; black < 2; black++) {
     const int count = count_bits(p->men[MAN_KING] & p->side[black]);
     if (count != 1)
-      return fail(message, RK_BAD_INPUT, "placement: %s has %d kings, not 1", colours[black], count);
+      return failure(message, RK_BAD_INPUT, "placement: %s has %d kings, not 1", colours[black], count);
   }
   if (p->men[MAN_PAWN] & (RANK(1) | RANK(8)))
-    return fail(message, RK_BAD_INPUT, "placement: a pawn stands on rank 1 or 8");
+    return failure(message, RK_BAD_INPUT, "placement: a pawn stands on rank 1 or 8");
   return RK_OK;
 }
 
@@ -70,7 +70,7 @@ static rk_status parse_castling(Word word, bool chess960, Position *p, rk_messag
   for (size_t i = 0; i < word.length; i++) {
     const int letter = (unsigned char)word.text[i];
     if (!strchr("KQABCDEFGH", toupper(letter)) || memchr(word.text, letter, i))
-      return fail(message, RK_BAD_INPUT,
+      return failure(message, RK_BAD_INPUT,
                   "castling: '%s' is not '-' or distinct letters of KQkq or rooks' files", SHOW(word));
     const Square rook = castling_rook(p, letter, chess960);
     if (rook < 0) {
@@ -83,7 +83,7 @@ static rk_status parse_castling(Word word, bool chess960, Position *p, rk_messag
     const int black = islower(letter) != 0;
     const Square king = king_of(p, black);
     if (p->castling & home_rank(black) & wing(king, rook > king))
-      return fail(message, RK_BAD_INPUT, "castling: '%s' gives %s two rights on one wing",
+      return failure(message, RK_BAD_INPUT, "castling: '%s' gives %s two rights on one wing",
                   SHOW(word), colours[black]);
     p->castling |= bit(rook);
   }
@@ -95,7 +95,7 @@ static rk_status parse_en_passant(Word word, Position *p, rk_message *message) {
   const unsigned file = tolower((unsigned char)word.text[0]) - 'a';
   const unsigned rank = word.length == 2 ? word.text[1] - '1' : 8;
   if (file > 7 || rank > 7)
-    return fail(message, RK_BAD_INPUT, "en passant: '%s' is not '-' or a square", SHOW(word));
+    return failure(message, RK_BAD_INPUT, "en passant: '%s' is not '-' or a square", SHOW(word));
   const Bitboard square = bit((Square)(rank * 8 + file));
   const Bitboard mark = seen_by(p->black_to_move, square) & RANK(6);
   const Board b = board_of(p);
@@ -110,7 +110,7 @@ static rk_status parse_counter(Word word, const char *field, int limit, int *cou
                                rk_message *message) {
   Wide number;
   if (!parse_wide(word.text, word.length, &number) || number > (Wide)limit)
-    return fail(message, RK_BAD_INPUT, "%s: '%s' is not a number from 0 to the limit of %d", field,
+    return failure(message, RK_BAD_INPUT, "%s: '%s' is not a number from 0 to the limit of %d", field,
                 SHOW(word), limit);
   *counter = (int)number;
   return RK_OK;
@@ -135,10 +135,10 @@ rk_status parse_fen(const char **cursor, bool chess960, Position *p, rk_message 
   rk_status status = RK_OK;
   for (int field = 0; status == RK_OK && field < 4; field++) {
     const Word word = take_word(cursor);
-    if (word.length == 0) return fail(message, RK_BAD_INPUT, "%s: the field is missing", names[field]);
+    if (word.length == 0) return failure(message, RK_BAD_INPUT, "%s: the field is missing", names[field]);
     if (field == 0) status = parse_placement(word, p, message);
     if (field == 1 && !(p->black_to_move = word_is(word, "b")) && !word_is(word, "w"))
-      return fail(message, RK_BAD_INPUT, "side to move: '%s' is not w or b", SHOW(word));
+      return failure(message, RK_BAD_INPUT, "side to move: '%s' is not w or b", SHOW(word));
     if (field == 2) status = parse_castling(word, chess960, p, message);
     if (field == 3) status = parse_en_passant(word, p, message);
   }
@@ -150,7 +150,7 @@ rk_status parse_fen(const char **cursor, bool chess960, Position *p, rk_message 
 
   const Board waiting = turn_board(board_of(p));
   if (attackers(waiting, our_king(waiting), all_men(waiting)))
-    return fail(message, RK_BAD_INPUT, "side to move: %s is in check, but it is %s's move",
+    return failure(message, RK_BAD_INPUT, "side to move: %s is in check, but it is %s's move",
                 colours[!p->black_to_move], colours[p->black_to_move]);
   return RK_OK;
 }
@@ -185,13 +185,13 @@ static char *write_castling(const Position *p, char *next) {
   return next;
 }
 
-void write_fen(const Position *p, char fen[RK_FEN_SIZE]) {
+void write_fen(const Position *p, bool any_mark, char fen[RK_FEN_SIZE]) {
   char *next = write_placement(p, fen);
   *next++ = p->black_to_move ? 'b' : 'w';
   *next++ = ' ';
   next = write_castling(p, next);
   char mark[3] = "-";
-  if (en_passant_mark(drop_idle_mark(board_of(p)))) {
+  if (any_mark ? p->en_passant : en_passant_mark(drop_idle_mark(board_of(p)))) {
     mark[0] = (char)('a' + lowest_bit(p->en_passant) % 8);
     mark[1] = p->black_to_move ? '3' : '6';
   }

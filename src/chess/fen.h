@@ -17,7 +17,8 @@ rk_status parse_fen(const char **cursor, bool chess960, Position *position, rk_m
 rk_status parse_clock(Word word, Position *position, rk_message *message);
 rk_status parse_move_number(Word word, Position *position, rk_message *message);
 
-void write_fen(const Position *position, char fen[RK_FEN_SIZE]);
+// With `any_mark`, the en passant square is written even if no capture there is legal.
+void write_fen(const Position *position, bool any_mark, char fen[RK_FEN_SIZE]);
 
 // Whether king and rook stand where ordinary chess has them for castling.
 bool is_usual_castling(int king, int rook);

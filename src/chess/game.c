@@ -34,7 +34,7 @@ void rk_game_free(rk_game *game) {
   free(game);
 }
 
-void rk_game_fen(const rk_game *game, char fen[RK_FEN_SIZE]) { write_fen(&game->last, fen); }
+void rk_game_fen(const rk_game *game, char fen[RK_FEN_SIZE]) { write_fen(&game->last, false, fen); }
 
 static void play_in_position(Position *p, rk_move played) {
   const Board before = board_of(p);
@@ -52,7 +52,7 @@ static void play_in_position(Position *p, rk_move played) {
 
 rk_status push_move(rk_game *game, rk_move move, rk_message *message) {
   if (game->length == RK_MAX_GAME_PLIES)
-    return fail(message, RK_BAD_INPUT, "moves: the limit is %d half-moves", RK_MAX_GAME_PLIES);
+    return failure(message, RK_BAD_INPUT, "moves: the limit is %d half-moves", RK_MAX_GAME_PLIES);
   if (!GROW(game->moves, game->capacity, game->length + 1)) return out_of_memory(message);
   game->moves[game->length++] = move;
   play_in_position(&game->last, move);
@@ -98,9 +98,9 @@ static rk_status play_word(rk_game *game, Word word, rk_message *message) {
   rk_move wanted = 0, moves[MAX_LEGAL_MOVES];
   const size_t number = game->length + 1;
   if (word_is(word, "0000") || word_is(word, "--"))
-    return fail(message, RK_BAD_INPUT, "move %zu: a null move cannot be played", number);
+    return failure(message, RK_BAD_INPUT, "move %zu: a null move cannot be played", number);
   if (!parse_uci(word, &wanted))
-    return fail(message, RK_BAD_INPUT, "move %zu: '%s' is not a UCI move such as e2e4 or a7a8q",
+    return failure(message, RK_BAD_INPUT, "move %zu: '%s' is not a UCI move such as e2e4 or a7a8q",
                 number, SHOW(word));
 
   // The king's destination also names castling, unless it names a plain step.
@@ -114,7 +114,7 @@ static rk_status play_word(rk_game *game, Word word, rk_message *message) {
   if (castling >= 0) return push_move(game, moves[castling], message);
   char fen[RK_FEN_SIZE];
   rk_game_fen(game, fen);
-  return fail(message, RK_BAD_INPUT, "move %zu: %s is illegal in %s", number, SHOW(word), fen);
+  return failure(message, RK_BAD_INPUT, "move %zu: %s is illegal in %s", number, SHOW(word), fen);
 }
 
 // Plays up to a semicolon, a comment or the end.
@@ -128,7 +128,7 @@ static rk_status play_words(rk_game *game, const char **cursor, rk_message *mess
 rk_status rk_game_play(rk_game *game, const char *moves, rk_message *message) {
   const rk_status status = play_words(game, &moves, message);
   if (status == RK_OK && *peek_word(moves).text == ';')
-    return fail(message, RK_BAD_INPUT, "moves: spaces separate them, not ';'");
+    return failure(message, RK_BAD_INPUT, "moves: spaces separate them, not ';'");
   return status;
 }
 
@@ -161,7 +161,7 @@ static rk_status read_operations(rk_game *game, const char *cursor, OperationVis
     } else if (word_is(opcode, "moves")) {
       status = play_words(game, &cursor, message);
     } else if (first && !is_operation(opcode, cursor)) {
-      status = fail(message, RK_BAD_INPUT,
+      status = failure(message, RK_BAD_INPUT,
                     "after the position: '%s' is not 'moves' or an EPD operation", SHOW(opcode));
     } else {
       if (game->length == 0 && word_is(opcode, "hmvc"))

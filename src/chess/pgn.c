@@ -27,7 +27,7 @@ static void note_fault(Reading *reading, rk_status status, const rk_message *mes
 
 static void refuse(Reading *reading, const char *cause) {
   rk_message message;
-  note_fault(reading, fail(&message, RK_BAD_INPUT, "%s", cause), &message);
+  note_fault(reading, failure(&message, RK_BAD_INPUT, "%s", cause), &message);
 }
 
 static void begin(Reading *reading) {
@@ -43,7 +43,7 @@ static void read_variant(Reading *reading, Word name) {
     if (word_is(name, ordinary[i]) || word_is(name, shuffled[i])) return;
   }
   rk_message message;
-  note_fault(reading, fail(&message, RK_BAD_INPUT, "Variant tag: '%s' is not chess or Chess960", SHOW(name)),
+  note_fault(reading, failure(&message, RK_BAD_INPUT, "Variant tag: '%s' is not chess or Chess960", SHOW(name)),
              &message);
 }
 
@@ -174,7 +174,7 @@ rk_status next_pgn_game(Pgn *pgn, Record *record, rk_message *message) {
   if (reading.in_comment) refuse(&reading, "a comment is not closed");
   if (reading.variations > 0) refuse(&reading, "a variation is not closed");
   if (record->line > 0) start_moves(&reading);
-  if (reading.fatal != RK_OK) status = fail(message, reading.fatal, "%s", record->message.text);
+  if (reading.fatal != RK_OK) status = failure(message, reading.fatal, "%s", record->message.text);
   if (reading.failed || status != RK_OK) {
     rk_game_free(record->game);
     record->game = NULL;

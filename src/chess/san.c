@@ -72,6 +72,6 @@ rk_status play_san(rk_game *game, Word word, rk_message *message) {
     if (candidates == 1) return push_move(game, found, message);
     fault = candidates ? "is ambiguous" : "is illegal";
   }
-  return fail(message, RK_BAD_INPUT, "move %d%s '%s' %s", game->last.move_number,
+  return failure(message, RK_BAD_INPUT, "move %d%s '%s' %s", game->last.move_number,
               game->last.black_to_move ? "..." : ".", SHOW(word), fault);
 }

@@ -38,7 +38,7 @@ static void on_case(void *context, const char *name, const Comparison *c) {
 static rk_status open_all(const Options *options, rk_backend *backends[3], rk_message *message) {
   const rk_backend_kind asked = options->backend.kind;
   if (asked == RK_BACKEND_REF)
-    return fail(message, RK_BAD_INPUT, "the reference is what the others are held against: "
+    return failure(message, RK_BAD_INPUT, "the reference is what the others are held against: "
                                        "choose --backend device or host");
   Options each = *options;
   rk_status status = RK_OK;

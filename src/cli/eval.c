@@ -41,7 +41,7 @@ int eval_command(const Options *options) {
   rk_backend *backend = NULL;
   rk_message message;
   rk_status status = options->net ? rk_net_load(options->net, &judge.net, &message)
-                                  : fail(&message, RK_BAD_INPUT, "name an Lc0 weights file with --net");
+                                  : failure(&message, RK_BAD_INPUT, "name an Lc0 weights file with --net");
   if (status == RK_OK) status = open_backend(options, &backend, &message);
   if (status == RK_OK)
     status = rk_evaluator_open(backend, judge.net, &options->eval, &judge.evaluator, &message);

@@ -46,7 +46,7 @@ rk_status open_backend(const Options *options, rk_backend **backend, rk_message 
 rk_status open_position(const Options *options, rk_game **game, rk_message *message) {
   const rk_status status =
       rk_game_parse(options->fen ? options->fen : "startpos", options->chess960, game, message);
-  if (status != RK_OK) return fail(message, status, "--fen: %s", message->text);
+  if (status != RK_OK) return failure(message, status, "--fen: %s", message->text);
   if (message->text[0]) note("warning: %s", message->text);
   return options->moves ? rk_game_play(*game, options->moves, message) : RK_OK;
 }

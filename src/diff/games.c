@@ -172,7 +172,7 @@ void free_games(Games games) {
 char *game_line(const rk_game *game) {
   char *const line = malloc(RK_FEN_SIZE + sizeof " moves" + game->length * RK_MOVE_TEXT_SIZE);
   if (!line) return NULL;
-  write_fen(&game->start, line);
+  write_fen(&game->start, true, line);
   char *next = strchr(line, '\0');
   if (game->length > 0) next = stpcpy(next, " moves");
   // King-takes-rook is read in any game, and needs no position to be written.

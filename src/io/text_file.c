@@ -15,7 +15,7 @@ enum { MAX_SKIPPED_BYTES = 64 * MAX_LINE_BYTES };
 
 static rk_status archive_failed(TextFile *file, rk_message *message) {
   const char *const cause = archive_error_string(file->archive);
-  return fail(message, RK_BAD_INPUT, "%s: cut, damaged or unreadable: %s", file->name,
+  return failure(message, RK_BAD_INPUT, "%s: cut, damaged or unreadable: %s", file->name,
               cause ? cause : "the archive ends early");
 }
 
@@ -25,8 +25,8 @@ rk_status open_text(const char *path, TextFile *file, rk_message *message) {
   file->descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
   struct stat facts;
   if (file->descriptor < 0 || fstat(file->descriptor, &facts) != 0)
-    return fail(message, RK_BAD_INPUT, "%s: %s", file->name, strerror(errno));
-  if (S_ISDIR(facts.st_mode)) return fail(message, RK_BAD_INPUT, "%s: %s", file->name, strerror(EISDIR));
+    return failure(message, RK_BAD_INPUT, "%s: %s", file->name, strerror(errno));
+  if (S_ISDIR(facts.st_mode)) return failure(message, RK_BAD_INPUT, "%s: %s", file->name, strerror(EISDIR));
 
   file->line = malloc(MAX_LINE_BYTES + 1);
   file->archive = archive_read_new();
@@ -100,13 +100,13 @@ rk_status next_line(TextFile *file, Line *line, rk_message *message) {
   size_t length = 0;
   rk_status status = file->skipping ? read_raw(file, MAX_SKIPPED_BYTES, &length, message) : RK_OK;
   if (length > MAX_SKIPPED_BYTES)
-    return fail(message, RK_BAD_INPUT, "%s: line %zu has no end", file->name, file->number);
+    return failure(message, RK_BAD_INPUT, "%s: line %zu has no end", file->name, file->number);
   if (status == RK_OK) status = read_raw(file, MAX_LINE_BYTES, &length, message);
   if (status != RK_OK || (length == 0 && file->ended)) return status;
 
   if (++file->number == 1 && length >= 2 &&
       (memcmp(file->line, "\xff\xfe", 2) == 0 || memcmp(file->line, "\xfe\xff", 2) == 0))
-    return fail(message, RK_BAD_INPUT, "%s is UTF-16: save it as UTF-8", file->name);
+    return failure(message, RK_BAD_INPUT, "%s is UTF-16: save it as UTF-8", file->name);
   file->skipping = length > MAX_LINE_BYTES;
   *line = file->skipping ? (Line){"", "the line is longer than the limit of 1 MiB"}
                          : trim(file->line, length);

@@ -17,11 +17,11 @@ typedef struct {
 static rk_status read_contents(const char *path, Contents *contents, rk_message *message) {
   enum { STEP = 1 << 20 };
   const gzFile file = gzopen(path, "rbe");
-  if (!file) return fail(message, RK_BAD_INPUT, "%s", strerror(errno));
+  if (!file) return failure(message, RK_BAD_INPUT, "%s", strerror(errno));
   rk_status status = RK_OK;
   for (int got = 1; status == RK_OK && got > 0;) {
     if (contents->length > MAX_FILE_BYTES) {
-      status = fail(message, RK_BAD_INPUT, "unpacked, it is larger than the limit of 1 GiB");
+      status = failure(message, RK_BAD_INPUT, "unpacked, it is larger than the limit of 1 GiB");
     } else if (!GROW(contents->bytes, contents->capacity, contents->length + STEP)) {
       status = out_of_memory(message);
     } else {
@@ -32,7 +32,7 @@ static rk_status read_contents(const char *path, Contents *contents, rk_message 
   int error = Z_OK;
   gzerror(file, &error);
   if (error != Z_OK)
-    status = fail(message, RK_BAD_INPUT, "%s",
+    status = failure(message, RK_BAD_INPUT, "%s",
                   error == Z_ERRNO       ? strerror(errno)
                   : error == Z_BUF_ERROR ? "the gzip archive is cut short"
                                          : "the gzip archive is damaged");
@@ -41,7 +41,7 @@ static rk_status read_contents(const char *path, Contents *contents, rk_message 
 }
 
 static rk_status unsupported(rk_message *message, const char *what) {
-  return fail(message, RK_BAD_INPUT,
+  return failure(message, RK_BAD_INPUT,
               "%s is not supported: Rookery runs residual towers with input format 1 and "
               "convolution policy",
               what);
@@ -57,7 +57,7 @@ static rk_status check_architecture(const Lc0__Net *file, rk_message *message) {
   const Lc0__Architecture *const kind = file->format ? file->format->architecture : NULL;
   const Lc0__Weights *const weights = file->weights;
   if (file->has_onnx || (kind && kind->structure == 5)) return unsupported(message, "an ONNX model");
-  if (!weights) return fail(message, RK_BAD_INPUT, "the file has no weights");
+  if (!weights) return failure(message, RK_BAD_INPUT, "the file has no weights");
   if (weights->n_encoders > 0) return unsupported(message, "an encoder (transformer) body");
   // The oldest files state no heads, and all have this one.
   if (!kind || kind->structure == 1 || kind->structure == 2 || kind->policy == 1)
@@ -76,7 +76,7 @@ static rk_status check_architecture(const Lc0__Net *file, rk_message *message) {
   if (file->format->encoding != 1 && !(version && (version->major > 0 || version->minor >= 33)))
     return unsupported_number(message, "weight encoding", file->format->encoding);
   if (weights->n_residuals > MAX_BLOCKS)
-    return fail(message, RK_BAD_INPUT, "%zu blocks are over the limit of %d", weights->n_residuals,
+    return failure(message, RK_BAD_INPUT, "%zu blocks are over the limit of %d", weights->n_residuals,
                 MAX_BLOCKS);
   return RK_OK;
 }
@@ -148,7 +148,7 @@ static rk_status parse_net(Contents contents, rk_net *net, rk_message *message) 
   Lc0__Net *const file = lc0__net__unpack(NULL, contents.length, contents.bytes);
   rk_status status = file && file->magic == MAGIC
                          ? check_architecture(file, message)
-                         : fail(message, RK_BAD_INPUT, "not an Lc0 weights file, or cut short");
+                         : failure(message, RK_BAD_INPUT, "not an Lc0 weights file, or cut short");
   if (status == RK_OK) status = decode_net(file, net, message);
   if (file) lc0__net__free_unpacked(file, NULL);
   return status;
@@ -163,5 +163,5 @@ rk_status rk_net_load(const char *path, rk_net **net, rk_message *message) {
   if (status == RK_OK) return RK_OK;
   rk_net_free(*net);
   *net = NULL;
-  return fail(message, status, "%s: %s", path, message->text);
+  return failure(message, status, "%s: %s", path, message->text);
 }

@@ -34,12 +34,12 @@ static rk_status add_check(Suite *suite, Word depth, const char *rest, rk_messag
   Wide plies, nodes;
   const Word count = take_word(&rest), extra = take_word(&rest);
   if (!parse_wide(depth.text, depth.length, &plies) || plies > RK_MAX_DEPTH)
-    return fail(message, RK_BAD_INPUT, "depth: '%s' is not a number from 0 to the limit of %d",
+    return failure(message, RK_BAD_INPUT, "depth: '%s' is not a number from 0 to the limit of %d",
                 SHOW(depth), RK_MAX_DEPTH);
   if (!parse_wide(count.text, count.length, &nodes))
-    return fail(message, RK_BAD_INPUT, "count: '%s' is not a number of plain digits", SHOW(count));
+    return failure(message, RK_BAD_INPUT, "count: '%s' is not a number of plain digits", SHOW(count));
   if (extra.length > 0 && *extra.text != '#')
-    return fail(message, RK_BAD_INPUT, "count: '%s' follows it with no ';' between", SHOW(extra));
+    return failure(message, RK_BAD_INPUT, "count: '%s' follows it with no ';' between", SHOW(extra));
   if (!GROW(suite->checks, suite->capacity, suite->count + 1)) return out_of_memory(message);
   suite->checks[suite->count++] =
       (Check){.line = suite->file.number, .depth = (int)plies, .expected = count_of(nodes)};
@@ -91,7 +91,7 @@ static rk_status read_line(Suite *suite, const char *text, rk_message *message) 
   } else if (word_is(keyword, "perft")) {
     const Word depth = take_word(&rest);
     status = suite->game ? add_check(suite, depth, rest, message)
-                         : fail(message, RK_BAD_INPUT, "no valid 'epd' line comes before this count");
+                         : failure(message, RK_BAD_INPUT, "no valid 'epd' line comes before this count");
   } else {
     const bool epd = word_is(keyword, "epd");
     if (!epd) suite->id[0] = '\0';
@@ -99,7 +99,7 @@ static rk_status read_line(Suite *suite, const char *text, rk_message *message) 
     status = parse_record(epd ? rest : text, suite->options->chess960, visit_operation, suite,
                           &suite->game, message);
     if (status == RK_OK && !epd && suite->count == first)
-      status = fail(message, RK_BAD_INPUT, "the position has no counts, such as ';D1 20'");
+      status = failure(message, RK_BAD_INPUT, "the position has no counts, such as ';D1 20'");
   }
   if (status == RK_OK) return adopt_checks(suite, first, message);
   suite->count = first;
@@ -171,7 +171,7 @@ rk_status run_suite(rk_backend *backend, const char *path, const SuiteOptions *o
     status = next_line(&suite.file, &line, message);
     if (status != RK_OK || !line.text) break;
     if (is_blank(line)) continue;
-    status = line.fault ? fail(message, RK_BAD_INPUT, "%s", line.fault)
+    status = line.fault ? failure(message, RK_BAD_INPUT, "%s", line.fault)
                         : read_line(&suite, line.text, message);
     if (status == RK_FAILURE) break;
     if (*message->text)

@@ -1,0 +1,53 @@
+#include "tests/support.h"
+
+#include <unistd.h>
+
+rk_message message;
+rk_backend *ref, *host, *device;
+
+rk_backend *next_backend(const rk_backend *last, bool with_ref) {
+  if (!last) return with_ref ? ref : host;
+  return last == ref ? host : last == host ? device : NULL;
+}
+
+void assert_agree(const Comparison *comparison, size_t positions) {
+  if (comparison->different) fail_msg("%s: %s", game_line(comparison->game), comparison->detail.text);
+  assert_int_equal(comparison->compared, positions);
+}
+
+rk_game *parse(const char *text, bool chess960) {
+  rk_game *game;
+  assert_ok(rk_game_parse(text, chess960, &game, &message));
+  return game;
+}
+
+const char *public_data(const char *name) {
+  static char path[1024];
+  const char *const folder = getenv("ROOKERY_TEST_DATA");
+  snprintf(path, sizeof path, "%s/%s", folder ? folder : "../shared/data", name);
+  if (access(path, R_OK) != 0) skip();
+  return path;
+}
+
+static char scratch_path[64];
+
+void remove_scratch_file(void) { unlink(scratch_path); }
+
+const char *scratch_file(const char *suffix, const void *bytes, size_t length) {
+  remove_scratch_file();
+  snprintf(scratch_path, sizeof scratch_path, "/tmp/rookery-test-XXXXXX%s", suffix);
+  const int descriptor = mkstemps(scratch_path, (int)strlen(suffix));
+  assert_int_equal(write(descriptor, bytes, length), length);
+  close(descriptor);
+  return scratch_path;
+}
+
+bool read_row(FILE *file, char separator, Row *row) {
+  do
+    if (!fgets(row->text, sizeof row->text, file)) return false;
+  while (row->text[0] == '#');
+  row->text[strcspn(row->text, "\r\n")] = '\0';
+  char *rest = row->text;
+  for (size_t i = 0; i < LENGTH(row->cells); i++) row->cells[i] = strsep(&rest, (char[]){separator, 0});
+  return true;
+}

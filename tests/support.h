@@ -1,0 +1,78 @@
+// What the tests share. They run from the root of the source tree.
+#pragma once
+
+// cmocka.h needs these first.
+// clang-format off
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <cmocka.h>
+// clang-format on
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/base/array.h"
+#include "src/base/count.h"
+#include "src/diff/compare.h"
+
+#define KIWIPETE "r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq - 0 1"
+
+extern rk_message message;
+
+// `device` is NULL where the build has no usable one.
+extern rk_backend *ref, *host, *device;
+
+// Visits host and device, or all three.
+rk_backend *next_backend(const rk_backend *last, bool with_ref);
+#define FOR_KERNEL_BACKENDS(b) for (rk_backend *(b) = NULL; ((b) = next_backend(b, false));)
+#define FOR_ALL_BACKENDS(b) for (rk_backend *(b) = NULL; ((b) = next_backend(b, true));)
+
+#define TEST(name) static void name(void **state __attribute__((unused)))
+
+#define assert_ok(call)                                                                            \
+  do {                                                                                             \
+    if ((call) != RK_OK) fail_msg("%s: %s", #call, message.text);                                  \
+  } while (0)
+
+#define assert_contains(text, part)                                                                \
+  do {                                                                                             \
+    if (!strstr(text, part)) fail_msg("'%s' lacks '%s'", text, part);                              \
+  } while (0)
+
+#define assert_refused(call, status, part)                                                         \
+  do {                                                                                             \
+    assert_int_equal(call, status);                                                                \
+    assert_contains(message.text, part);                                                           \
+  } while (0)
+
+void assert_agree(const Comparison *comparison, size_t positions);
+
+rk_game *parse(const char *text, bool chess960);
+
+// The path of a file among the public data; skips the test if that is absent. Valid until the next call.
+const char *public_data(const char *name);
+
+// Writes a scratch file whose name ends in `suffix`, in place of the last one.
+const char *scratch_file(const char *suffix, const void *bytes, size_t length);
+void remove_scratch_file(void);
+
+// A row of a tab-separated file.
+typedef struct {
+  char text[1 << 15];
+  char *cells[20];
+} Row;
+
+// Passes over lines that begin with '#'. False at the end.
+bool read_row(FILE *file, char separator, Row *row);
+
+int platform_tests(void);
+int fen_tests(void);
+int records_tests(void);
+int perft_tests(void);
+int calm_tests(void);
+int loader_tests(void);
+int network_tests(void);
+int compare_tests(void);

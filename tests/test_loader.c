@@ -1,0 +1,89 @@
+// Weights files that must be refused, made by changing a good one.
+#include <math.h>
+#include <zlib.h>
+
+#include "tests/support.h"
+#include "weights.pb-c.h"
+
+static const char good_path[] = "tests/data/tiny-se-conv.pb.gz";
+static uint8_t bytes[1 << 20];
+
+static Lc0__Net *read_good(void) {
+  const gzFile file = gzopen(good_path, "rb");
+  const int length = gzread(file, bytes, sizeof bytes);
+  gzclose(file);
+  return lc0__net__unpack(NULL, length, bytes);
+}
+
+static rk_status load_bytes(const void *contents, size_t length) {
+  rk_net *net;
+  const rk_status status = rk_net_load(scratch_file(".pb", contents, length), &net, &message);
+  assert_true((status == RK_OK) == (net != NULL));
+  rk_net_free(net);
+  return status;
+}
+
+// Loads the good file with one field changed.
+#define assert_change_refused(field, value, cause)                                                 \
+  do {                                                                                             \
+    __typeof__(field) const kept = (field);                                                        \
+    (field) = (value);                                                                             \
+    const size_t length = lc0__net__pack(net, bytes);                                              \
+    (field) = kept;                                                                                \
+    assert_refused(load_bytes(bytes, length), RK_BAD_INPUT, cause);                                \
+  } while (0)
+
+TEST(other_architectures_are_refused_by_name) {
+  Lc0__Net *const net = read_good();
+  assert_ok(load_bytes(bytes, lc0__net__pack(net, bytes)));
+  Lc0__Architecture *const kind = net->format->architecture;
+  assert_change_refused(kind->policy, 1, "the classical policy head is not supported");
+  assert_change_refused(net->format->architecture, NULL, "the classical policy head");
+  assert_change_refused(kind->policy, 3, "the attention policy head");
+  assert_change_refused(kind->input, 5, "input format 5");
+  assert_change_refused(kind->value, 3, "value head 3");
+  assert_change_refused(kind->structure, 7, "structure 7");
+  assert_change_refused(net->has_onnx, true, "an ONNX model");
+  net->weights->encoders = &(ProtobufCBinaryData){0};
+  assert_change_refused(net->weights->n_encoders, 1, "an encoder (transformer) body");
+  net->weights->encoders = NULL;
+  lc0__net__free_unpacked(net, NULL);
+}
+
+TEST(every_length_and_number_is_checked) {
+  Lc0__Net *const net = read_good();
+  Lc0__Weights *const w = net->weights;
+  assert_change_refused(net->magic, 7, "not an Lc0 weights file");
+  assert_change_refused(net->weights, NULL, "no weights");
+  assert_change_refused(w->input, NULL, "input convolution: the layer is missing");
+  assert_change_refused(w->residuals[1]->second->weights->data.len, 100, "block 2, second convolution: it has 50 weights");
+  assert_change_refused(w->residuals[0]->first->variances, NULL, "0 variances");
+  assert_change_refused(w->residuals[0]->first->gammas->data.len, 2, "1 gammas");
+  assert_change_refused(w->residuals[2]->gate->excite_biases->data.len, 4, "excitation: it has 2 biases");
+  assert_change_refused(w->value_output_biases->data.len, 2, "value head, output layer");
+  assert_change_refused(w->moves_left_hidden_weights, NULL, "moves-left head");
+  assert_change_refused(w->value_hidden_weights->high, INFINITY, "not a finite number");
+  assert_change_refused(w->input->variances->low, -1e9F, "not a finite number");
+  lc0__net__free_unpacked(net, NULL);
+}
+
+TEST(damaged_files_are_named) {
+  FILE *const file = fopen(good_path, "rb");
+  const size_t length = fread(bytes, 1, sizeof bytes, file);
+  fclose(file);
+  assert_refused(load_bytes(bytes, length / 2), RK_BAD_INPUT, "cut short");
+  bytes[length / 2] ^= 1;
+  assert_refused(load_bytes(bytes, length), RK_BAD_INPUT, "damaged");
+  assert_refused(load_bytes("", 0), RK_BAD_INPUT, "not an Lc0 weights file");
+  assert_refused(load_bytes("<!DOCTYPE html>", 15), RK_BAD_INPUT, "not an Lc0 weights file");
+  assert_refused(load_bytes("2\n0.1 0.2", 9), RK_BAD_INPUT, "old text format");
+  rk_net *net;
+  assert_refused(rk_net_load("tests/data/absent", &net, &message), RK_BAD_INPUT, "absent: No such file");
+}
+
+int loader_tests(void) {
+  const struct CMUnitTest tests[] = {cmocka_unit_test(other_architectures_are_refused_by_name),
+                                     cmocka_unit_test(every_length_and_number_is_checked),
+                                     cmocka_unit_test(damaged_files_are_named)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
