@@ -27,21 +27,25 @@ static int compare_doubles(const void *a, const void *b) {
 
 static rk_status prepare(Bench *b, int argc, char **argv, rk_message *message) {
   const bool host = argc > 2 && strcmp(argv[2], "host") == 0;
-  const rk_precision precision = argc <= 3                       ? RK_PRECISION_AUTO
+  const rk_precision precision = argc <= 3                      ? RK_PRECISION_AUTO
                                  : strcmp(argv[3], "fp16") == 0 ? RK_PRECISION_FP16
                                                                 : RK_PRECISION_FP32;
   b->count = argc > 4 ? strtoul(argv[4], NULL, 10) : 2048;
   if (argc < 2 || b->count == 0)
-    return failure(message, RK_BAD_INPUT, "usage: eval_rate NET [device|host [fp16|fp32 [POSITIONS]]]");
+    return failure(message, RK_BAD_INPUT,
+                   "usage: eval_rate NET [device|host [fp16|fp32 [POSITIONS]]]");
   b->results = calloc(b->count, sizeof *b->results);
   rk_status status = b->results ? rk_net_load(argv[1], &b->net, message) : out_of_memory(message);
   if (status == RK_OK)
     status = rk_backend_open(&(rk_backend_options){host ? RK_BACKEND_HOST : RK_BACKEND_DEVICE},
                              &b->backend, message);
-  if (status == RK_OK) status = rk_backend_open(&(rk_backend_options){RK_BACKEND_REF}, &b->ref, message);
   if (status == RK_OK)
-    status = rk_evaluator_open(b->backend, b->net, &(rk_eval_options){precision}, &b->timed, message);
-  if (status == RK_OK) status = rk_evaluator_open(b->ref, b->net, &(rk_eval_options){0}, &b->reference, message);
+    status = rk_backend_open(&(rk_backend_options){RK_BACKEND_REF}, &b->ref, message);
+  if (status == RK_OK)
+    status =
+        rk_evaluator_open(b->backend, b->net, &(rk_eval_options){precision}, &b->timed, message);
+  if (status == RK_OK)
+    status = rk_evaluator_open(b->ref, b->net, &(rk_eval_options){0}, &b->reference, message);
   if (status == RK_OK) status = random_games(1, GAMES_PLAYED, SETS * b->count, &b->games, message);
   return status;
 }

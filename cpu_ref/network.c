@@ -39,8 +39,8 @@ static void convolve(const Layer *layer, const float *input, Activation activati
 static void dense(const Layer *layer, const float *input, Activation activation, float *output) {
   const int depth = layer->inputs * layer->taps;
   memcpy(output, layer->biases, layer->outputs * sizeof *output);
-  cblas_sgemv(CblasRowMajor, CblasNoTrans, layer->outputs, depth, 1, layer->weights, depth, input, 1,
-              1, output, 1);
+  cblas_sgemv(CblasRowMajor, CblasNoTrans, layer->outputs, depth, 1, layer->weights, depth, input,
+              1, 1, output, 1);
   for (int i = 0; i < layer->outputs; i++) output[i] = activated(output[i], activation);
 }
 
@@ -65,7 +65,8 @@ static void run_tower(const rk_net *net, Scratch *s) {
   }
 }
 
-static void run_head(const rk_net *net, const Head *head, Activation last, Scratch *s, float *output) {
+static void run_head(const rk_net *net, const Head *head, Activation last, Scratch *s,
+                     float *output) {
   convolve(&head->embedding, s->tower, net->activation, s->inner, s->patches);
   dense(&head->hidden, s->inner, net->activation, s->branch);
   dense(&head->output, s->branch, last, output);
@@ -80,11 +81,14 @@ static void softmax(float *values, int count) {
 
 // Searches the policy head's channels for the one that moves from `from` to `to`.
 static int policy_channel(int from, int to, char promotion) {
-  static const int lines[8][2] = {{0, 1}, {1, 1}, {1, 0}, {1, -1}, {0, -1}, {-1, -1}, {-1, 0}, {-1, 1}};
-  static const int jumps[8][2] = {{1, 2}, {2, 1}, {2, -1}, {1, -2}, {-1, -2}, {-2, -1}, {-2, 1}, {-1, 2}};
+  static const int lines[8][2] = {{0, 1},  {1, 1},   {1, 0},  {1, -1},
+                                  {0, -1}, {-1, -1}, {-1, 0}, {-1, 1}};
+  static const int jumps[8][2] = {{1, 2},   {2, 1},   {2, -1}, {1, -2},
+                                  {-1, -2}, {-2, -1}, {-2, 1}, {-1, 2}};
   int channel = 0;
   if (promotion && promotion != 'N') {
-    for (channel = 64; ref_step(from, (channel - 64) / 3 - 1, 1) != to || "RBQ"[(channel - 64) % 3] != promotion;)
+    for (channel = 64;
+         ref_step(from, (channel - 64) / 3 - 1, 1) != to || "RBQ"[(channel - 64) % 3] != promotion;)
       channel++;
     return channel;
   }
@@ -92,11 +96,13 @@ static int policy_channel(int from, int to, char promotion) {
     const int *const line = lines[channel / 7], distance = channel % 7 + 1;
     if (ref_step(from, line[0] * distance, line[1] * distance) == to) return channel;
   }
-  while (channel < 63 && ref_step(from, jumps[channel - 56][0], jumps[channel - 56][1]) != to) channel++;
+  while (channel < 63 && ref_step(from, jumps[channel - 56][0], jumps[channel - 56][1]) != to)
+    channel++;
   return channel;
 }
 
-static size_t run_policy(const rk_net *net, const RefBoard *board, Scratch *s, rk_policy_entry *policy) {
+static size_t run_policy(const rk_net *net, const RefBoard *board, Scratch *s,
+                         rk_policy_entry *policy) {
   convolve(&net->policy_hidden, s->tower, net->activation, s->inner, s->patches);
   convolve(&net->policy_output, s->inner, ACTIVATION_NONE, s->branch, s->patches);
   RefMove moves[REF_MAX_MOVES];

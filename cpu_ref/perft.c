@@ -27,15 +27,19 @@ static void describe_move(const RefBoard *board, RefMove move, uint64_t *stats) 
   if (count == 0) return;
   // A check is direct if it comes from a square that the move has filled.
   bool direct = false;
-  for (int i = 0; i < count; i++) direct |= next.squares[checkers[i]] != board->squares[checkers[i]];
+  for (int i = 0; i < count; i++)
+    direct |= next.squares[checkers[i]] != board->squares[checkers[i]];
   if (ref_is_castling(board, move))
     for (int i = 0; i < count; i++) direct |= checkers[i] == move.to;
   RefMove replies[REF_MAX_MOVES];
   const bool mate = ref_legal_moves(&next, replies) == 0;
   if (direct && count == 1) stats[mate ? RK_STAT_DIRECT_MATES : RK_STAT_DIRECT_CHECKS]++;
-  if (direct && count > 1) stats[mate ? RK_STAT_DIRECT_DISCOVERED_MATES : RK_STAT_DIRECT_DISCOVERED_CHECKS]++;
-  if (!direct && count == 1) stats[mate ? RK_STAT_SINGLE_DISCOVERED_MATES : RK_STAT_SINGLE_DISCOVERED_CHECKS]++;
-  if (!direct && count > 1) stats[mate ? RK_STAT_DOUBLE_DISCOVERED_MATES : RK_STAT_DOUBLE_DISCOVERED_CHECKS]++;
+  if (direct && count > 1)
+    stats[mate ? RK_STAT_DIRECT_DISCOVERED_MATES : RK_STAT_DIRECT_DISCOVERED_CHECKS]++;
+  if (!direct && count == 1)
+    stats[mate ? RK_STAT_SINGLE_DISCOVERED_MATES : RK_STAT_SINGLE_DISCOVERED_CHECKS]++;
+  if (!direct && count > 1)
+    stats[mate ? RK_STAT_DOUBLE_DISCOVERED_MATES : RK_STAT_DOUBLE_DISCOVERED_CHECKS]++;
 }
 
 static bool may_go_on(Job *job, double finished) {
@@ -79,7 +83,8 @@ rk_status ref_perft(rk_backend *backend, const rk_game *const *games, size_t cou
       walk(&job, &board, moves[j], options->depth, stats);
       may_go_on(&job, 1.0 / move_count / (double)count);
     }
-    for (int column = 0; column < columns; column++) counts[i * columns + column].low = stats[column];
+    for (int column = 0; column < columns; column++)
+      counts[i * columns + column].low = stats[column];
   }
   return job.status;
 }

@@ -11,7 +11,9 @@ static const int directions[8][2] = {{0, 1},  {1, 1},   {1, 0},  {1, -1},
 static const int jumps[8][2] = {{1, 2},   {2, 1},   {2, -1}, {1, -2},
                                 {-1, -2}, {-2, -1}, {-2, 1}, {-1, 2}};
 
-static char coloured(char capital, bool black) { return (char)(black ? capital + 'a' - 'A' : capital); }
+static char coloured(char capital, bool black) {
+  return (char)(black ? capital + 'a' - 'A' : capital);
+}
 static bool belongs_to(char man, bool black) { return man != '.' && (man >= 'a') == black; }
 static int forward(bool black) { return black ? -1 : 1; }
 
@@ -72,8 +74,12 @@ bool ref_is_capture(const RefBoard *board, RefMove move) {
   return belongs_to(board->squares[move.to], !board->black) || ref_is_en_passant(board, move);
 }
 
-static int king_destination(RefMove castling) { return castling.from / 8 * 8 + (castling.to > castling.from ? 6 : 2); }
-static int rook_destination(RefMove castling) { return castling.from / 8 * 8 + (castling.to > castling.from ? 5 : 3); }
+static int king_destination(RefMove castling) {
+  return castling.from / 8 * 8 + (castling.to > castling.from ? 6 : 2);
+}
+static int rook_destination(RefMove castling) {
+  return castling.from / 8 * 8 + (castling.to > castling.from ? 5 : 3);
+}
 
 RefBoard ref_play(const RefBoard *board, RefMove move) {
   const bool black = board->black;
@@ -167,14 +173,16 @@ static void try_pawn(MoveList *list, int from) {
   }
   for (int side = -1; side <= 1; side += 2) {
     const int to = ref_step(from, side, up);
-    if (to != REF_NONE && (belongs_to(board->squares[to], !board->black) || to == board->en_passant))
+    if (to != REF_NONE &&
+        (belongs_to(board->squares[to], !board->black) || to == board->en_passant))
       try_pawn_move(list, from, to);
   }
 }
 
 static void try_direction(MoveList *list, int from, const int step[2], bool slides) {
   const RefBoard *const board = list->board;
-  for (int to = ref_step(from, step[0], step[1]); to != REF_NONE; to = ref_step(to, step[0], step[1])) {
+  for (int to = ref_step(from, step[0], step[1]); to != REF_NONE;
+       to = ref_step(to, step[0], step[1])) {
     if (!belongs_to(board->squares[to], board->black)) try_move(list, from, to, 0);
     if (board->squares[to] != '.' || !slides) break;
   }
@@ -190,7 +198,8 @@ static void try_castling(MoveList *list, int king, int rook) {
   for (int square = king / 8 * 8; square < king / 8 * 8 + 8; square++) {
     const bool kings_way = lies_from_to(square, king, king_destination(move));
     const bool rooks_way = lies_from_to(square, rook, rook_destination(move));
-    if ((kings_way || rooks_way) && square != king && square != rook && list->board->squares[square] != '.')
+    if ((kings_way || rooks_way) && square != king && square != rook &&
+        list->board->squares[square] != '.')
       return;
     if (!kings_way) continue;
     RefBoard passing = *list->board;

@@ -60,7 +60,7 @@ rk_status report_progress(const rk_perft_options *options, double done, rk_messa
 static rk_status check_depth(int depth, rk_message *message) {
   if (depth >= 0 && depth <= RK_MAX_DEPTH) return RK_OK;
   return failure(message, RK_BAD_INPUT, "depth %d is outside the limits of 0 and %d", depth,
-              RK_MAX_DEPTH);
+                 RK_MAX_DEPTH);
 }
 
 static rk_status count_paths(rk_backend *backend, const rk_game *const *games, size_t count,
@@ -86,10 +86,19 @@ rk_status rk_perft_stats(rk_backend *backend, const rk_game *const *games, size_
 }
 
 const char *rk_stat_name(rk_stat stat) {
-  static const char *const names[RK_STAT_COUNT] = {
-      "nodes", "captures", "en_passant", "castles", "promotions", "direct_checks",
-      "single_discovered_checks", "direct_discovered_checks", "double_discovered_checks",
-      "direct_mates", "single_discovered_mates", "direct_discovered_mates", "double_discovered_mates"};
+  static const char *const names[RK_STAT_COUNT] = {"nodes",
+                                                   "captures",
+                                                   "en_passant",
+                                                   "castles",
+                                                   "promotions",
+                                                   "direct_checks",
+                                                   "single_discovered_checks",
+                                                   "direct_discovered_checks",
+                                                   "double_discovered_checks",
+                                                   "direct_mates",
+                                                   "single_discovered_mates",
+                                                   "direct_discovered_mates",
+                                                   "double_discovered_mates"};
   return (unsigned)stat < RK_STAT_COUNT ? names[stat] : "";
 }
 
@@ -131,7 +140,7 @@ rk_status rk_evaluate(rk_evaluator *evaluator, const rk_game *const *games, size
     rk_game_fen(games[i], fen);
     const bool half = evaluator->options.precision == RK_PRECISION_FP16;
     return failure(message, RK_FAILURE, "the network overflows %s on %s%s", half ? "fp16" : "fp32",
-                fen, half ? ": use --precision fp32" : "");
+                   fen, half ? ": use --precision fp32" : "");
   }
   return status;
 }

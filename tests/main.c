@@ -7,8 +7,8 @@
 static const struct {
   const char *name;
   int (*run)(void);
-} groups[] = {{"platform", platform_tests}, {"fen", fen_tests},         {"records", records_tests},
-              {"perft", perft_tests},       {"calm", calm_tests},       {"loader", loader_tests},
+} groups[] = {{"platform", platform_tests}, {"fen", fen_tests},        {"records", records_tests},
+              {"perft", perft_tests},       {"calm", calm_tests},      {"loader", loader_tests},
               {"network", network_tests},   {"compare", compare_tests}};
 
 static bool open_kind(rk_backend_kind kind, rk_backend **backend) {

@@ -11,7 +11,8 @@ rk_backend *next_backend(const rk_backend *last, bool with_ref) {
 }
 
 void assert_agree(const Comparison *comparison, size_t positions) {
-  if (comparison->different) fail_msg("%s: %s", game_line(comparison->game), comparison->detail.text);
+  if (comparison->different)
+    fail_msg("%s: %s", game_line(comparison->game), comparison->detail.text);
   assert_int_equal(comparison->compared, positions);
 }
 
@@ -48,6 +49,7 @@ bool read_row(FILE *file, char separator, Row *row) {
   while (row->text[0] == '#');
   row->text[strcspn(row->text, "\r\n")] = '\0';
   char *rest = row->text;
-  for (size_t i = 0; i < LENGTH(row->cells); i++) row->cells[i] = strsep(&rest, (char[]){separator, 0});
+  for (size_t i = 0; i < LENGTH(row->cells); i++)
+    row->cells[i] = strsep(&rest, (char[]){separator, 0});
   return true;
 }

@@ -27,8 +27,8 @@ extern rk_backend *ref, *host, *device;
 
 // Visits host and device, or all three.
 rk_backend *next_backend(const rk_backend *last, bool with_ref);
-#define FOR_KERNEL_BACKENDS(b) for (rk_backend *(b) = NULL; ((b) = next_backend(b, false));)
-#define FOR_ALL_BACKENDS(b) for (rk_backend *(b) = NULL; ((b) = next_backend(b, true));)
+#define FOR_KERNEL_BACKENDS(b) for (rk_backend * (b) = NULL; ((b) = next_backend(b, false));)
+#define FOR_ALL_BACKENDS(b) for (rk_backend * (b) = NULL; ((b) = next_backend(b, true));)
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
@@ -52,7 +52,8 @@ void assert_agree(const Comparison *comparison, size_t positions);
 
 rk_game *parse(const char *text, bool chess960);
 
-// The path of a file among the public data; skips the test if that is absent. Valid until the next call.
+// The path of a file among the public data; skips the test if that is absent. Valid until the next
+// call.
 const char *public_data(const char *name);
 
 // Writes a scratch file whose name ends in `suffix`, in place of the last one.

@@ -75,7 +75,8 @@ TEST(the_shortcut_is_exact) {
   check_children(GAMES_PLAYED | GAMES_CHESS960, GAMES / 10, &c);
   print_message("%zu positions: %zu with pins, %zu checks, %zu en passant, %zu castling, "
                 "%zu promotions; %zu of %zu moves played\n",
-                c.positions, c.pins, c.checks, c.en_passant, c.castling, c.promotions, c.played, c.moves);
+                c.positions, c.pins, c.checks, c.en_passant, c.castling, c.promotions, c.played,
+                c.moves);
   assert_true(c.positions > 2000000);
   assert_true(c.pins > 50000 && c.checks > 50000 && c.en_passant > 50000 && c.castling > 50000 &&
               c.promotions > 50000);
@@ -86,16 +87,18 @@ TEST(the_shortcut_is_exact) {
 TEST(the_kernel_agrees_with_plain_counting) {
   Games games;
   assert_ok(random_games(12, GAMES_ALL, KERNEL_GAMES, &games, &message));
-  FOR_KERNEL_BACKENDS(backend) {
+  FOR_KERNEL_BACKENDS (backend) {
     static rk_count nodes[KERNEL_GAMES];
-    assert_ok(rk_perft(backend, game_list(games), games.count, &(rk_perft_options){3}, nodes, &message));
+    assert_ok(
+        rk_perft(backend, game_list(games), games.count, &(rk_perft_options){3}, nodes, &message));
     for (size_t i = 0; i < games.count; i++) {
       const Board parent = board_of(&games.games[i]->last);
       uint16_t moves[MAX_MOVES];
       uint64_t expected = 0;
       for (int j = list_moves(parent, moves); j-- > 0;)
         expected += count_plainly(play(parent, moves[j]), &(Coverage){0});
-      if (nodes[i].low != expected) fail_msg("%s: %s", rk_backend_name(backend), game_line(games.games[i]));
+      if (nodes[i].low != expected)
+        fail_msg("%s: %s", rk_backend_name(backend), game_line(games.games[i]));
     }
   }
   free_games(games);

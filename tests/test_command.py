@@ -47,7 +47,9 @@ class Command(unittest.TestCase):
                 "perft", depth, "--fen", KIWIPETE, "--json", "--divide", "--stats", "--backend=ref"
             )
             self.assertEqual((row["nodes"], row["backend"]), (nodes, "ref"))
-            self.assertEqual((row["stats"]["captures"], row["divide"]["e1g1"]), (captures, castling))
+            self.assertEqual(
+                (row["stats"]["captures"], row["divide"]["e1g1"]), (captures, castling)
+            )
             self.assertGreater(row["seconds"], 0)
         self.assertEqual(row["stats"]["total_checks"], "3")
 
@@ -80,7 +82,9 @@ class Command(unittest.TestCase):
 
     def test_the_device_backend_never_falls_back(self):
         for command in (["perft", "1"], ["moves"], ["diff"], ["eval", "--net", NET]):
-            out = self.rookery(*command, "--backend=device", status=3, OMP_TARGET_OFFLOAD="disabled")
+            out = self.rookery(
+                *command, "--backend=device", status=3, OMP_TARGET_OFFLOAD="disabled"
+            )
             self.assertEqual(out, "")
             self.assertIn("OMP_TARGET_OFFLOAD=disabled", self.stderr)
         self.rookery("perft", "1", "--backend", "device", "--device", "999", status=3)
@@ -91,7 +95,7 @@ class Command(unittest.TestCase):
         self.assertIn(first.get("reason", ""), self.stderr)
 
     def test_moves_keeps_order_across_batches_and_bad_lines(self):
-        rows = self.rows("moves", stdin=b"startpos\n\xff\"\\ w\n" * 3000 + MATED.encode(), status=2)
+        rows = self.rows("moves", stdin=b'startpos\n\xff"\\ w\n' * 3000 + MATED.encode(), status=2)
         self.assertEqual(len(rows), 6001)
         self.assertEqual(rows[5000]["moves"][:3], ["a2a3", "a2a4", "b1a3"])
         self.assertEqual([row["line"] for row in rows[1::2]], list(range(2, 6001, 2)))
@@ -104,7 +108,9 @@ class Command(unittest.TestCase):
         zstd = subprocess.run(["zstd", "-c"], input=text, capture_output=True, check=True).stdout
         for packed in (gzip.compress(text), zstd):
             self.assertEqual(self.rookery("moves", stdin=packed), expected)
-            self.assertTrue(expected.startswith(self.rookery("moves", stdin=packed[:-30], status=2)))
+            self.assertTrue(
+                expected.startswith(self.rookery("moves", stdin=packed[:-30], status=2))
+            )
             self.assertIn("cut, damaged", self.stderr)
         self.rookery("moves", stdin="startpos\n".encode("utf-16"), status=2)
         self.assertIn("UTF-16", self.stderr)
@@ -146,7 +152,11 @@ class Command(unittest.TestCase):
     def test_a_full_disk_is_an_error(self):
         with open("/dev/full", "wb") as full:
             done = subprocess.run(
-                [PROGRAM, "moves"], input=b"startpos", stdout=full, stderr=subprocess.PIPE, check=False
+                [PROGRAM, "moves"],
+                input=b"startpos",
+                stdout=full,
+                stderr=subprocess.PIPE,
+                check=False,
             )
         self.assertEqual(done.returncode, 3)
         self.assertIn(b"cannot write", done.stderr)

@@ -21,7 +21,7 @@ static void insist(void *context, const char *name, const Comparison *comparison
 }
 
 TEST(the_backends_agree) {
-  FOR_KERNEL_BACKENDS(backend) {
+  FOR_KERNEL_BACKENDS (backend) {
     Tally result = {0};
     assert_ok(run_diff(backend, ref, &(DiffOptions){2, 150, NULL, insist, &result}, &message));
     assert_true(result.cases >= 12);
@@ -36,14 +36,15 @@ static rk_status lose_a_move(rk_backend *backend, const rk_game *const *games, s
 }
 
 static rk_status miscount(rk_backend *backend, const rk_game *const *games, size_t count,
-                          const rk_perft_options *options, int columns, rk_count *counts, rk_message *text) {
+                          const rk_perft_options *options, int columns, rk_count *counts,
+                          rk_message *text) {
   const rk_status status = ref_perft(backend, games, count, options, columns, counts, text);
   counts[count * columns - 1].high++;
   return status;
 }
 
-static rk_status overcount(rk_backend *backend, const rk_game *game, const rk_perft_options *options,
-                           uint64_t *positions, rk_message *text) {
+static rk_status overcount(rk_backend *backend, const rk_game *game,
+                           const rk_perft_options *options, uint64_t *positions, rk_message *text) {
   const rk_status status = ref_unique(backend, game, options, positions, text);
   positions[options->depth]++;
   return status;
@@ -73,7 +74,8 @@ TEST(every_case_catches_a_planted_fault) {
 TEST(no_nan_or_stray_move_passes) {
   rk_game *const game = parse("startpos", false);
   const rk_policy_entry good = {1, 2, 12 | 28 << 6};
-  const rk_policy_entry bad[] = {{NAN, 2, good.move}, {1, 2.01F, good.move}, {0.999F, 2, good.move}, {1, 2, 12 | 20 << 6}};
+  const rk_policy_entry bad[] = {
+      {NAN, 2, good.move}, {1, 2.01F, good.move}, {0.999F, 2, good.move}, {1, 2, 12 | 20 << 6}};
   const rk_evaluation expected = {.policy = &good, .move_count = 1};
   Comparison comparison = {0};
   compare_evaluation(game, &expected, &expected, tolerance_of(RK_PRECISION_FP32), &comparison);

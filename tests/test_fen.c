@@ -5,7 +5,8 @@
 #define START_MEN "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR"
 #define AFTER_E4 "rnbqkbnr/pppppppp/8/8/4P3/8/PPPP1PPP/RNBQKBNR b KQkq - 0 1"
 
-static void assert_reads_as(const char *text, bool chess960, const char *expected, const char *warning) {
+static void assert_reads_as(const char *text, bool chess960, const char *expected,
+                            const char *warning) {
   rk_game *const game = parse(text, chess960);
   if (warning)
     assert_contains(message.text, warning);
@@ -47,7 +48,8 @@ TEST(idle_rights_are_dropped_with_a_warning) {
   const char *const inner = "k7/8/8/8/8/8/8/1K2R1R1 w K - 0 1";
   assert_reads_as(inner, true, "k7/8/8/8/8/8/8/1K2R1R1 w G - 0 1", NULL);
   assert_reads_as(inner, false, "k7/8/8/8/8/8/8/1K2R1R1 w - - 0 1", "--chess960");
-  assert_reads_as("4k3/8/8/8/8/8/8/R3K3 w KQ - 0 1", false, "4k3/8/8/8/8/8/8/R3K3 w Q - 0 1", "no king or rook");
+  assert_reads_as("4k3/8/8/8/8/8/8/R3K3 w KQ - 0 1", false, "4k3/8/8/8/8/8/8/R3K3 w Q - 0 1",
+                  "no king or rook");
   assert_reads_as(START_MEN " w KQkq e6 0 1", false, START_FEN, "en passant square e6 dropped");
   assert_reads_as(START_MEN " w KQkq e3 0 1", false, START_FEN, "en passant square e3 dropped");
 }
@@ -89,7 +91,8 @@ TEST(bad_positions_are_refused_with_the_cause) {
 
 TEST(a_game_has_a_limited_length) {
   rk_game *const game = parse("startpos", false);
-  for (int i = 0; i < RK_MAX_GAME_PLIES / 4; i++) assert_ok(rk_game_play(game, "g1f3 g8f6 f3g1 f6g8", &message));
+  for (int i = 0; i < RK_MAX_GAME_PLIES / 4; i++)
+    assert_ok(rk_game_play(game, "g1f3 g8f6 f3g1 f6g8", &message));
   assert_refused(rk_game_play(game, "e2e4", &message), RK_BAD_INPUT, "limit is 20000");
   rk_game_free(game);
 }

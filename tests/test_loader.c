@@ -56,10 +56,12 @@ TEST(every_length_and_number_is_checked) {
   assert_change_refused(net->magic, 7, "not an Lc0 weights file");
   assert_change_refused(net->weights, NULL, "no weights");
   assert_change_refused(w->input, NULL, "input convolution: the layer is missing");
-  assert_change_refused(w->residuals[1]->second->weights->data.len, 100, "block 2, second convolution: it has 50 weights");
+  assert_change_refused(w->residuals[1]->second->weights->data.len, 100,
+                        "block 2, second convolution: it has 50 weights");
   assert_change_refused(w->residuals[0]->first->variances, NULL, "0 variances");
   assert_change_refused(w->residuals[0]->first->gammas->data.len, 2, "1 gammas");
-  assert_change_refused(w->residuals[2]->gate->excite_biases->data.len, 4, "excitation: it has 2 biases");
+  assert_change_refused(w->residuals[2]->gate->excite_biases->data.len, 4,
+                        "excitation: it has 2 biases");
   assert_change_refused(w->value_output_biases->data.len, 2, "value head, output layer");
   assert_change_refused(w->moves_left_hidden_weights, NULL, "moves-left head");
   assert_change_refused(w->value_hidden_weights->high, INFINITY, "not a finite number");
@@ -78,7 +80,8 @@ TEST(damaged_files_are_named) {
   assert_refused(load_bytes("<!DOCTYPE html>", 15), RK_BAD_INPUT, "not an Lc0 weights file");
   assert_refused(load_bytes("2\n0.1 0.2", 9), RK_BAD_INPUT, "old text format");
   rk_net *net;
-  assert_refused(rk_net_load("tests/data/absent", &net, &message), RK_BAD_INPUT, "absent: No such file");
+  assert_refused(rk_net_load("tests/data/absent", &net, &message), RK_BAD_INPUT,
+                 "absent: No such file");
 }
 
 int loader_tests(void) {

@@ -65,9 +65,12 @@ static void read_table(const char *path, Table *table) {
     float numbers[5]; // "-" reads as 0
     for (int j = 0; j < 5; j++) numbers[j] = strtof(row.cells[4 + j], NULL);
     table->games[i] = game_of(&row);
-    table->evaluations[i] = (rk_evaluation){numbers[0], {numbers[1], numbers[2], numbers[3]}, numbers[4],
-                                            table->policies[i],
-                                            read_policy(table->games[i], row.cells[9], table->policies[i])};
+    table->evaluations[i] =
+        (rk_evaluation){numbers[0],
+                        {numbers[1], numbers[2], numbers[3]},
+                        numbers[4],
+                        table->policies[i],
+                        read_policy(table->games[i], row.cells[9], table->policies[i])};
   }
   fclose(file);
 }
@@ -75,19 +78,20 @@ static void read_table(const char *path, Table *table) {
 static void check_table(const rk_net *net, const char *path, rk_history history, Tolerance fp32) {
   static Table table;
   read_table(path, &table);
-  FOR_ALL_BACKENDS(backend) {
+  FOR_ALL_BACKENDS (backend) {
     for (int half = 0; half <= (backend != ref); half++) {
       const rk_eval_options options = {half ? RK_PRECISION_FP16 : RK_PRECISION_FP32, history};
       rk_evaluator *evaluator;
       rk_evaluation found[POSITIONS];
       Comparison comparison = {0};
       assert_ok(rk_evaluator_open(backend, net, &options, &evaluator, &message));
-      assert_ok(rk_evaluate(evaluator, game_list((Games){table.games}), POSITIONS, found, &message));
+      assert_ok(
+          rk_evaluate(evaluator, game_list((Games){table.games}), POSITIONS, found, &message));
       for (int i = 0; i < POSITIONS; i++)
         compare_evaluation(table.games[i], &found[i], &table.evaluations[i],
                            half ? tolerance_of(RK_PRECISION_FP16) : fp32, &comparison);
-      print_message("%s, %s, %s: largest error %.2g\n", strrchr(path, '/') + 1, rk_backend_name(backend),
-                    half ? "fp16" : "fp32", comparison.worst);
+      print_message("%s, %s, %s: largest error %.2g\n", strrchr(path, '/') + 1,
+                    rk_backend_name(backend), half ? "fp16" : "fp32", comparison.worst);
       assert_agree(&comparison, POSITIONS);
       rk_evaluator_close(evaluator);
     }
@@ -114,7 +118,8 @@ TEST(tiny_networks_match_lc0) {
 }
 
 TEST(trained_networks_match_lc0) {
-  static const char *const names[] = {"maia-1100", "maia-1500", "maia-1900", "maia-2200", "meangirl-8"};
+  static const char *const names[] = {"maia-1100", "maia-1500", "maia-1900", "maia-2200",
+                                      "meangirl-8"};
   for (size_t i = 0; i < LENGTH(names); i++) {
     char name[64];
     snprintf(name, sizeof name, "nets/%s.pb.gz", names[i]);
@@ -127,11 +132,12 @@ TEST(trained_networks_match_lc0) {
 
 TEST(the_longest_games_split_a_batch) {
   rk_game *const game = parse("startpos", false), *copies[15];
-  for (int i = 1; i < RK_MAX_GAME_PLIES / 4; i++) assert_ok(rk_game_play(game, "g1f3 g8f6 f3g1 f6g8", &message));
+  for (int i = 1; i < RK_MAX_GAME_PLIES / 4; i++)
+    assert_ok(rk_game_play(game, "g1f3 g8f6 f3g1 f6g8", &message));
   assert_ok(rk_game_play(game, "e2e4", &message));
   for (size_t i = 0; i < LENGTH(copies); i++) copies[i] = game;
   rk_net *const net = load("tests/data/tiny-se-conv.pb.gz");
-  FOR_KERNEL_BACKENDS(backend) {
+  FOR_KERNEL_BACKENDS (backend) {
     Comparison comparison = {0};
     assert_ok(compare_network((Side){backend, RK_PRECISION_FP32}, (Side){ref}, net, RK_HISTORY_NO,
                               (Games){copies, LENGTH(copies)}, &comparison, &message));
@@ -145,12 +151,14 @@ TEST(an_overflow_is_reported_and_not_returned) {
   rk_game *const game = parse(KIWIPETE, false);
   rk_net *const net = load("tests/data/tiny-se-conv.pb.gz");
   net->input.biases[0] = 1e5F;
-  FOR_KERNEL_BACKENDS(backend) {
+  FOR_KERNEL_BACKENDS (backend) {
     for (rk_precision precision = RK_PRECISION_FP32; precision <= RK_PRECISION_FP16; precision++) {
       rk_evaluator *evaluator;
       rk_evaluation result;
-      assert_ok(rk_evaluator_open(backend, net, &(rk_eval_options){precision}, &evaluator, &message));
-      const rk_status status = rk_evaluate(evaluator, (const rk_game *[]){game}, 1, &result, &message);
+      assert_ok(
+          rk_evaluator_open(backend, net, &(rk_eval_options){precision}, &evaluator, &message));
+      const rk_status status =
+          rk_evaluate(evaluator, (const rk_game *[]){game}, 1, &result, &message);
       if (precision == RK_PRECISION_FP16)
         assert_refused(status, RK_FAILURE, "use --precision fp32");
       else

@@ -25,7 +25,7 @@ static void fill(uint32_t words[ITEMS], int limit) {
 }
 
 TEST(memory_is_aligned_and_zeroed_exactly) {
-  FOR_KERNEL_BACKENDS(backend) {
+  FOR_KERNEL_BACKENDS (backend) {
     const Device *const on = device_of(backend);
     uint32_t words[ITEMS];
     memset(words, 0xff, sizeof words);
@@ -34,13 +34,14 @@ TEST(memory_is_aligned_and_zeroed_exactly) {
     device_zero(on, shared + 1, (ITEMS - 2) * sizeof *shared);
     uint32_t *const back = transfer_alloc(on, sizeof words);
     take_back(on, back, shared, sizeof words);
-    for (int i = 0; i < ITEMS; i++) assert_int_equal(back[i], i == 0 || i == ITEMS - 1 ? UINT32_MAX : 0);
+    for (int i = 0; i < ITEMS; i++)
+      assert_int_equal(back[i], i == 0 || i == ITEMS - 1 ? UINT32_MAX : 0);
     transfer_free(on, back);
   }
 }
 
 TEST(a_launch_visits_each_item_once_in_the_right_place) {
-  FOR_KERNEL_BACKENDS(backend) {
+  FOR_KERNEL_BACKENDS (backend) {
     const Device *const on = device_of(backend);
     uint32_t words[ITEMS] = {0};
     uint32_t *const shared = copy_to(on, words, sizeof words);
@@ -51,7 +52,8 @@ TEST(a_launch_visits_each_item_once_in_the_right_place) {
         atomic_add_32(&shared[block * BLOCK_ITEMS + i], omp_is_initial_device() ? 1 : 100);
     }
     take_back(on, words, shared, sizeof words);
-    for (int i = 0; i < ITEMS; i++) assert_int_equal(words[i], i >= ITEMS - 5 ? 0 : backend == host ? 1 : 100);
+    for (int i = 0; i < ITEMS; i++)
+      assert_int_equal(words[i], i >= ITEMS - 5 ? 0 : backend == host ? 1 : 100);
   }
 }
 
@@ -62,13 +64,14 @@ INLINE void reverse_often(uint32_t *words, BlockWords mirror) {
   for (int round = 0; round < 9; round++) {
     for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS) mirror[i] = words[i] + 1;
     team_barrier();
-    for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS) words[i] = mirror[BLOCK_ITEMS - 1 - i];
+    for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS)
+      words[i] = mirror[BLOCK_ITEMS - 1 - i];
     team_barrier();
   }
 }
 
 TEST(team_memory_is_shared_across_a_barrier) {
-  FOR_KERNEL_BACKENDS(backend) {
+  FOR_KERNEL_BACKENDS (backend) {
     const Device *const on = device_of(backend);
     uint32_t before[ITEMS], after[ITEMS];
     fill(before, 1 << 30);
@@ -90,7 +93,7 @@ typedef struct {
 } LaneCase;
 
 TEST(lanes_exchange_and_reduce) {
-  FOR_KERNEL_BACKENDS(backend) {
+  FOR_KERNEL_BACKENDS (backend) {
     const Device *const on = device_of(backend);
     LaneCase cases[BLOCK_ITEMS];
     for (int i = 0; i < BLOCK_ITEMS; i++) cases[i] = (LaneCase){i * 37 % 101};
@@ -100,8 +103,9 @@ TEST(lanes_exchange_and_reduce) {
 #pragma omp parallel num_threads(TEAM_THREADS)
       for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS) {
         const uint32_t value = shared[i].value;
-        shared[i] = (LaneCase){value, lane_read(value, (lane_index() + 1) % LANES),
-                               lane_prefix_sum(value), lane_sum((float)value), lane_max((float)value)};
+        shared[i] =
+            (LaneCase){value, lane_read(value, (lane_index() + 1) % LANES), lane_prefix_sum(value),
+                       lane_sum((float)value), lane_max((float)value)};
       }
     }
     take_back(on, cases, shared, sizeof cases);
@@ -124,11 +128,12 @@ TEST(lanes_exchange_and_reduce) {
 INLINE void reserve_block(uint32_t *words, uint32_t *used, Scan *scan) {
   for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS) scan->values[i] = words[i];
   team_reserve(scan, used);
-  for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS) words[i] = scan->base + scan->values[i];
+  for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS)
+    words[i] = scan->base + scan->values[i];
 }
 
 TEST(prefix_sums_share_out_an_array_with_no_gap_or_overlap) {
-  FOR_KERNEL_BACKENDS(backend) {
+  FOR_KERNEL_BACKENDS (backend) {
     const Device *const on = device_of(backend);
     uint32_t sizes[ITEMS + 1] = {0}, starts[ITEMS + 1];
     fill(sizes, 8);
@@ -159,7 +164,7 @@ typedef struct {
 } BitCase;
 
 TEST(bit_operations_agree_with_loops) {
-  FOR_KERNEL_BACKENDS(backend) {
+  FOR_KERNEL_BACKENDS (backend) {
     const Device *const on = device_of(backend);
     BitCase cases[BLOCK_ITEMS];
     Random random = {3};
@@ -173,7 +178,12 @@ TEST(bit_operations_agree_with_loops) {
         const uint64_t word = shared[i].word;
         uint64_t rebuilt = 0;
         for (uint64_t rest = word; rest;) rebuilt += 1ULL << take_bit(&rest);
-        shared[i] = (BitCase){word, reverse_bytes(word), rebuilt, count_bits(word), lowest_bit(word), highest_bit(word)};
+        shared[i] = (BitCase){word,
+                              reverse_bytes(word),
+                              rebuilt,
+                              count_bits(word),
+                              lowest_bit(word),
+                              highest_bit(word)};
       }
     }
     take_back(on, cases, shared, sizeof cases);
@@ -254,11 +264,13 @@ static int expected_sum(Product shape, int row, int column) {
 }
 
 TEST(the_matrix_product_is_exact_at_awkward_shapes) {
-  static const Product shapes[] = {{.rows = 1, 32, 32, 1}, {.rows = 301, 160, 96, 1},
-                                   {.rows = 64, 32, 64, 9}, {.rows = 320, 96, 160, 9}};
+  static const Product shapes[] = {{.rows = 1, 32, 32, 1},
+                                   {.rows = 301, 160, 96, 1},
+                                   {.rows = 64, 32, 64, 9},
+                                   {.rows = 320, 96, 160, 9}};
   enum { GUARD = 4096 };
   static float sums[320 * 160 + GUARD];
-  FOR_KERNEL_BACKENDS(backend) {
+  FOR_KERNEL_BACKENDS (backend) {
     for (size_t i = 0; i < 2 * LENGTH(shapes); i++) {
       const Product shape = shapes[i / 2];
       const int count = shape.rows * shape.width;
@@ -267,7 +279,8 @@ TEST(the_matrix_product_is_exact_at_awkward_shapes) {
       multiply(device_of(backend), shape, i % 2, shared);
       take_back(device_of(backend), sums, shared, sizeof sums);
       for (int at = 0; at < count + GUARD; at++) {
-        const float expected = at < count ? (float)expected_sum(shape, at / shape.width, at % shape.width) : 0.5F;
+        const float expected =
+            at < count ? (float)expected_sum(shape, at / shape.width, at % shape.width) : 0.5F;
         if (sums[at] != expected)
           fail_msg("%s, case %zu, sum %d: %g, not %g", backend->name, i, at, sums[at], expected);
       }

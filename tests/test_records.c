@@ -32,7 +32,8 @@ static const char *summary(const char *suffix, const char *bytes, size_t length)
 TEST(line_ends_marks_and_comments_make_no_difference) {
   assert_string_equal(LINES(""), "");
   assert_string_equal(LINES("startpos\n\n# note\nstartpos moves e2e4"), "1: 4:e2e4");
-  assert_string_equal(LINES(BYTE_ORDER_MARK "startpos\r\n \r\n#\r\nstartpos moves e2e4 \0\r\n\x1a"), "1: 4:e2e4");
+  assert_string_equal(LINES(BYTE_ORDER_MARK "startpos\r\n \r\n#\r\nstartpos moves e2e4 \0\r\n\x1a"),
+                      "1: 4:e2e4");
   assert_string_equal(LINES("startpos\r\r#\rstartpos moves e2e4\r"), "1: 4:e2e4");
 }
 
@@ -48,22 +49,28 @@ TEST(a_bad_line_keeps_its_place) {
 
 TEST(pgn_gives_each_position_of_the_main_line) {
   assert_string_equal(
-      GAMES("[Event \"A \\\"B\\\" ]\"] [Site \"\xe9\"]\n\n1.e4 {a (b\n[%clk 0:01:00] } 1... e5!? $1 "
-            "(1... c5 (1... e6 {)}) 2. Nf3 1-0) 2. Ng1-f3 ; Nc3\n%escape\nNc6 3. Bb5 +- a6 4. 0-0 1/2-1/2\n"
-            "\n[Event \"no moves\"]\n\n[Event \"no result\"]\n1. d4\n[White \"x\"]\n1. c4 *"),
+      GAMES(
+          "[Event \"A \\\"B\\\" ]\"] [Site \"\xe9\"]\n\n1.e4 {a (b\n[%clk 0:01:00] } 1... e5!? $1 "
+          "(1... c5 (1... e6 {)}) 2. Nf3 1-0) 2. Ng1-f3 ; Nc3\n%escape\nNc6 3. Bb5 +- a6 4. 0-0 "
+          "1/2-1/2\n"
+          "\n[Event \"no moves\"]\n\n[Event \"no result\"]\n1. d4\n[White \"x\"]\n1. c4 *"),
       "1: 1:e2e4 1:e7e5 1:g1f3 1:b8c6 1:f1b5 1:a7a6 1:e1h1 8: 10: 10:d2d4 12: 12:c2c4");
-  assert_string_equal(GAMES("[FEN \"1n5k/P7/8/1Pp5/8/8/8/K7 w - c6 0 1\"]\n1. bxc6 e.p. Kh7 2. axb8=N *"),
-                      "1: 1:b5c6 1:h8h7 1:a7b8n");
-  assert_string_equal(GAMES("[FEN \"k7/8/8/8/8/8/8/1K2R3 w K - 0 1\"]\n[Variant \"Chess960\"]\n1. O-O *"),
-                      "1: 1:b1e1");
+  assert_string_equal(
+      GAMES("[FEN \"1n5k/P7/8/1Pp5/8/8/8/K7 w - c6 0 1\"]\n1. bxc6 e.p. Kh7 2. axb8=N *"),
+      "1: 1:b5c6 1:h8h7 1:a7b8n");
+  assert_string_equal(
+      GAMES("[FEN \"k7/8/8/8/8/8/8/1K2R3 w K - 0 1\"]\n[Variant \"Chess960\"]\n1. O-O *"),
+      "1: 1:b1e1");
 }
 
 TEST(a_bad_game_is_named_and_skipped) {
   assert_string_equal(GAMES("1. e4\ne4 2. d4 *\n1. a3 *"), "2!move 1... 'e4' is illegal 3: 3:a2a3");
   assert_string_equal(GAMES("1. d4 a6 2. Nf3 a5 3. Nd2 *"), "1!move 3. 'Nd2' is ambiguous");
   assert_string_equal(GAMES("1. e4 -- *"), "1!move 1... '--' is a null move");
-  assert_string_equal(GAMES("1. Sf3 *"), "1!move 1. 'Sf3' is not a move in English algebraic notation");
-  assert_string_equal(GAMES("[Variant \"Atomic\"]\n1. e4 *"), "1!Variant tag: 'Atomic' is not chess or Chess960");
+  assert_string_equal(GAMES("1. Sf3 *"),
+                      "1!move 1. 'Sf3' is not a move in English algebraic notation");
+  assert_string_equal(GAMES("[Variant \"Atomic\"]\n1. e4 *"),
+                      "1!Variant tag: 'Atomic' is not chess or Chess960");
   assert_string_equal(GAMES("1. e4 { open\n[Event \"x\"]\n*"), "2!a comment is not closed 2:");
   assert_string_equal(GAMES("1. e4 ( d4"), "1!a variation is not closed");
   assert_string_equal(GAMES("[FEN \"8 w - -\"]\n*"), "2!FEN tag: placement: 1 ranks, not 8");

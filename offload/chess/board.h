@@ -45,7 +45,8 @@ INLINE Square their_king(Board b) { return highest_bit(kings(b) & ~b.ours); }
 
 // What a move from `square` puts down, unless it promotes.
 INLINE Kind kind_at(Board b, Square square) {
-  const int kind = has(b.diagonal, square) | has(b.straight, square) << 1 | has(b.other, square) << 2;
+  const int kind =
+      has(b.diagonal, square) | has(b.straight, square) << 1 | has(b.other, square) << 2;
   return kind == CASTLING_ROOK ? ROOK : (Kind)kind;
 }
 

@@ -50,9 +50,8 @@ typedef struct {
 
 INLINE Duties find_duties(Board b, Square king) {
   const Bitboard theirs = their_men(b);
-  const Bitboard steppers =
-      theirs & ((knight_attacks(king) & knights(b)) |
-                (diagonally_above(kings(b) & b.ours) & pawns(b)));
+  const Bitboard steppers = theirs & ((knight_attacks(king) & knights(b)) |
+                                      (diagonally_above(kings(b) & b.ours) & pawns(b)));
   Duties duties = {~(Bitboard)0, 0};
   if (steppers) duties.answers = several(steppers) ? 0 : steppers;
   for (Bitboard rest = aligned_sliders(b, king, theirs); rest;) {
@@ -119,7 +118,8 @@ INLINE void generate_king(Board b, Square king, Duties duties, MoveSink sink, vo
   for (Bitboard rest = partners; rest;) {
     const Square rook = take_bit(&rest);
     if (!(castling_walk(king, rook) & attacked))
-      sink(context, (MoveSet){bit(rook), .from = king, .kind = KING, .special = SPECIAL, .rare = true});
+      sink(context,
+           (MoveSet){bit(rook), .from = king, .kind = KING, .special = SPECIAL, .rare = true});
   }
 }
 

@@ -33,7 +33,8 @@ INLINE void list_block(uint32_t block, const Board *boards, uint32_t count, Link
 void list_links(const Device *device, const Board *boards, uint32_t count, Link *links,
                 uint32_t capacity, uint32_t *used, Span *spans) {
   const uint32_t blocks = block_count(count);
-#pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(boards, links, used, spans)
+#pragma omp target teams distribute LAUNCH(device, blocks, 4)                                      \
+    is_device_ptr(boards, links, used, spans)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(Scan, scan)
 #pragma omp parallel num_threads(TEAM_THREADS)

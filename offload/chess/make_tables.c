@@ -13,7 +13,8 @@ typedef struct {
 
 static const Step diagonals[] = {{1, 1}, {1, -1}, {-1, -1}, {-1, 1}};
 static const Step straights[] = {{0, 1}, {1, 0}, {0, -1}, {-1, 0}};
-static const Step jumps[] = {{1, 2}, {2, 1}, {2, -1}, {1, -2}, {-1, -2}, {-2, -1}, {-2, 1}, {-1, 2}};
+static const Step jumps[] = {{1, 2},   {2, 1},   {2, -1}, {1, -2},
+                             {-1, -2}, {-2, -1}, {-2, 1}, {-1, 2}};
 
 // The squares from `square` on in one direction, up to and including the first occupied one.
 static Bitboard ray(Square square, Step step, Bitboard occupied) {
@@ -33,8 +34,8 @@ static Bitboard rays(Square square, const Step steps[4], Bitboard occupied) {
 // Tries sparse random factors until one sends no two different attack sets to one index.
 static Magic find_magic(Square square, const Step steps[4], int bits, Bitboard *table,
                         Random *random) {
-  const Bitboard edges = ((RANK(1) | RANK(8)) & ~RANK(square / 8 + 1)) |
-                         ((FILE_A | FILE_H) & ~(FILE_A << square % 8));
+  const Bitboard edges =
+      ((RANK(1) | RANK(8)) & ~RANK(square / 8 + 1)) | ((FILE_A | FILE_H) & ~(FILE_A << square % 8));
   Magic magic = {.mask = rays(square, steps, 0) & ~edges};
   for (;;) {
     magic.factor = ~(uint64_t)0;

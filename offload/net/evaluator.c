@@ -79,7 +79,8 @@ rk_status open_evaluator(rk_backend *backend, const rk_net *net, const rk_eval_o
   self->host_verdicts = transfer_alloc(device, batch * sizeof(Verdict));
   if (pool->failed || !self->host_request || !self->host_verdicts) {
     close_evaluator(&self->base);
-    return failure(message, RK_FAILURE, "the network does not fit in the %s's memory", backend->name);
+    return failure(message, RK_FAILURE, "the network does not fit in the %s's memory",
+                   backend->name);
   }
   *evaluator = &self->base;
   return RK_OK;
@@ -142,7 +143,8 @@ rk_status evaluate(rk_evaluator *evaluator, const rk_game *const *games, size_t 
     const size_t bytes = write_request(self, games + first, count - first, &taken);
     bool copied = device_upload(device, self->request, self->host_request, bytes);
     if (copied) run_batch(self, taken);
-    copied = copied && device_download(device, self->host_verdicts, self->verdicts, taken * sizeof(Verdict));
+    copied = copied &&
+             device_download(device, self->host_verdicts, self->verdicts, taken * sizeof(Verdict));
     size_t moves = 0;
     for (uint32_t i = 0; copied && i < taken; i++) {
       const Verdict v = self->host_verdicts[i];

@@ -54,7 +54,8 @@ INLINE void replay_game(const GameRecord *game, const rk_move *moves, rk_history
   }
   history->repeated = repeated;
 
-  const bool fills = fill == RK_HISTORY_ALWAYS || (fill == RK_HISTORY_FEN_ONLY && !is_standard_start(game));
+  const bool fills =
+      fill == RK_HISTORY_ALWAYS || (fill == RK_HISTORY_FEN_ONLY && !is_standard_start(game));
   for (uint32_t slot = 1; slot < HISTORY_SLOTS; slot++) {
     Board b = {0};
     if (slot <= length)
@@ -68,7 +69,7 @@ INLINE void replay_game(const GameRecord *game, const rk_move *moves, rk_history
 void replay_games(const Device *device, const GameRecord *games, const rk_move *moves,
                   uint32_t count, rk_history fill, History *histories, Board *boards) {
   const uint32_t blocks = block_count(count);
-#pragma omp target teams distribute LAUNCH(device, blocks, 4)                                         \
+#pragma omp target teams distribute LAUNCH(device, blocks, 4)                                      \
     is_device_ptr(games, moves, histories, boards)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)

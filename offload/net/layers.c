@@ -65,7 +65,7 @@ void apply_layer(const Device *device, const PackedLayer *layer, const void *inp
   const Activation activation = finish.activation;
   const bool fp32 = finish.fp32;
   const int blocks = matrix_blocks(rows, width, device->matrix_rows);
-#pragma omp target teams distribute LAUNCH(device, blocks, 2)                       \
+#pragma omp target teams distribute LAUNCH(device, blocks, 2)                                      \
     is_device_ptr(input, weights, biases, skip, output)
   for (int block = 0; block < blocks; block++) {
     TEAM_VARIABLE(MatrixStage, stage)
@@ -115,13 +115,16 @@ INLINE void excite_position(Excitation excitation, const void *branch, size_t fi
   const float *const second = excitation.weights + (size_t)(channels + 1) * squeezed;
   for (int i = team_thread(); i < width; i += TEAM_THREADS) {
     const bool real = i < channels;
-    gates->scales[i] = real ? sigmoid(dense(second, gates->squeezed, squeezed, 2 * channels, i)) : 0;
-    gates->shifts[i] = real ? dense(second, gates->squeezed, squeezed, 2 * channels, channels + i) : 0;
+    gates->scales[i] =
+        real ? sigmoid(dense(second, gates->squeezed, squeezed, 2 * channels, i)) : 0;
+    gates->shifts[i] =
+        real ? dense(second, gates->squeezed, squeezed, 2 * channels, channels + i) : 0;
   }
   team_barrier();
   for (int at = team_thread() * RUN; at < 64 * width; at += TEAM_THREADS * RUN) {
-    const Run gated = load_run(branch, first + at, half) * load_run(gates->scales, at % width, false) +
-                      load_run(gates->shifts, at % width, false);
+    const Run gated =
+        load_run(branch, first + at, half) * load_run(gates->scales, at % width, false) +
+        load_run(gates->shifts, at % width, false);
     store_run(tower, first + at, half,
               activate_run(gated + load_run(tower, first + at, half), activation));
   }
@@ -135,7 +138,7 @@ void excite(const Device *device, const Excitation *excitation, const void *bran
   for (uint32_t i = 0; i < count; i++) {
     TEAM_VARIABLE(Gates, gates)
 #pragma omp parallel num_threads(TEAM_THREADS)
-    excite_position((Excitation){weights, channels, squeezed}, branch, (size_t)i * 64 * width, width,
-                    half, activation, tower, &gates);
+    excite_position((Excitation){weights, channels, squeezed}, branch, (size_t)i * 64 * width,
+                    width, half, activation, tower, &gates);
   }
 }

@@ -107,7 +107,8 @@ void load_model(Pool *pool, const rk_net *net, bool half, uint32_t batch, Model 
   // A head's hidden layer fits too: MAX_CHANNELS is less than 64 squares of PADDED_PLANES.
   const size_t squares = (size_t)batch * 64;
   model->tower = pool_alloc(pool, squares * model->input.width * number_size(half));
-  for (int i = 0; i < 2; i++) model->work[i] = pool_alloc(pool, squares * widest * number_size(half));
+  for (int i = 0; i < 2; i++)
+    model->work[i] = pool_alloc(pool, squares * widest * number_size(half));
   model->policy = pool_alloc(pool, squares * model->policy_output.width * sizeof(float));
 }
 
@@ -136,7 +137,8 @@ HeadOutputs run_model(const Device *device, const Model *model, const History *h
     apply_layer(device, &block->first, tower, rows, half, inner, work[0]);
     if (block->excitation.squeezed > 0) {
       apply_layer(device, &block->second, work[0], rows, half, (Finish){ACTIVATION_NONE}, work[1]);
-      excite(device, &block->excitation, work[1], count, model->input.width, half, activation, tower);
+      excite(device, &block->excitation, work[1], count, model->input.width, half, activation,
+             tower);
     } else {
       apply_layer(device, &block->second, work[0], rows, half, (Finish){activation, tower}, tower);
     }

@@ -65,11 +65,12 @@ void finish_outputs(const Device *device, HeadOutputs heads, const History *hist
   const int width = heads.policy_width;
   const bool wdl = heads.wdl;
   const uint32_t blocks = (count + POSITIONS - 1) / POSITIONS;
-#pragma omp target teams distribute LAUNCH(device, blocks, 4)                                         \
+#pragma omp target teams distribute LAUNCH(device, blocks, 4)                                      \
     is_device_ptr(policy, value, moves_left, histories, links, spans, verdicts, entries)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
-    for (size_t i = block * POSITIONS + warp_index(); i < count && i / POSITIONS == block; i += WARPS) {
+    for (size_t i = block * POSITIONS + warp_index(); i < count && i / POSITIONS == block;
+         i += WARPS) {
       const Span span = spans[i];
       write_policy(&histories[i], policy + i * 64 * width, width, links + span.first, span.count,
                    entries + span.first);

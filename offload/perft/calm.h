@@ -13,7 +13,7 @@
 
 // Which of our moves are loud.
 typedef struct {
-  Bitboard from;                                                // every move of these men
+  Bitboard from;                                                  // every move of these men
   Bitboard to_pawn, to_knight, to_diagonal, to_straight, to_king; // a move of that kind to here
   Bitboard to_any;
   Bitboard pinned; // their pinned men, whose moves no calm move changes
@@ -34,8 +34,10 @@ INLINE void hear_checks_and_pins(Board b, Square king, Noise *noise) {
       noise->pinned |= line & theirs;
     }
   }
-  noise->to_diagonal = diagonal_attacks(king, occupied & ~(diagonal_attacks(king, occupied) & theirs));
-  noise->to_straight = straight_attacks(king, occupied & ~(straight_attacks(king, occupied) & theirs));
+  noise->to_diagonal =
+      diagonal_attacks(king, occupied & ~(diagonal_attacks(king, occupied) & theirs));
+  noise->to_straight =
+      straight_attacks(king, occupied & ~(straight_attacks(king, occupied) & theirs));
   noise->to_knight = knight_attacks(king);
   noise->to_pawn = diagonally_below(kings(b) & theirs);
 }
@@ -159,7 +161,8 @@ INLINE Bitboard calm_piece_moves(Sorter *sorter, MoveSet set) {
   } else if (set.kind == KING) {
     loud |= noise->to_king;
   } else {
-    loud |= (set.kind & BISHOP ? noise->to_diagonal : 0) | (set.kind & ROOK ? noise->to_straight : 0);
+    loud |=
+        (set.kind & BISHOP ? noise->to_diagonal : 0) | (set.kind & ROOK ? noise->to_straight : 0);
     // The effects do not add along the line of a slider that attacks this one.
     Bitboard facing = set.attacks & ~b.ours;
     if (set.kind == BISHOP) facing &= diagonal_sliders(b);
@@ -208,7 +211,8 @@ INLINE int pawn_change(const Sorter *sorter) {
          4 * traffic_over(&sorter->traffic, twos[0] & twos[1]) - 4 * sorter->calm_moves;
 }
 
-// Their sliders of `kind`, BISHOP or ROOK, reach further when a man leaves, less far when one comes.
+// Their sliders of `kind`, BISHOP or ROOK, reach further when a man leaves, less far when one
+// comes.
 INLINE int slider_change(const Sorter *sorter, Kind kind, Bitboard men) {
   const Board b = sorter->board;
   const Traffic *const traffic = &sorter->traffic;
@@ -233,7 +237,8 @@ INLINE int slider_change(const Sorter *sorter, Kind kind, Bitboard men) {
     while (touched) {
       const Square square = take_bit(&touched);
       const bool leaves = has(occupied, square);
-      const int length = count_bits(beyond(slider, square) & ~theirs & (leaves ? through : attacks));
+      const int length =
+          count_bits(beyond(slider, square) & ~theirs & (leaves ? through : attacks));
       change += (leaves ? length : -length) * traffic_at(traffic, square);
     }
   }

@@ -45,7 +45,8 @@ INLINE void store_child(Level parents, Link link, Level children, uint32_t index
   if (children.paths) children.paths[index] = parents.paths[link.parent];
 }
 
-INLINE void add_paths(Level parents, Link link, Level children, uint32_t index, Counters *counters) {
+INLINE void add_paths(Level parents, Link link, Level children, uint32_t index,
+                      Counters *counters) {
   if (children.paths)
     wide_atomic_add(&children.paths[index], parents.paths[link.parent], &counters->overflows);
 }
@@ -62,9 +63,9 @@ INLINE uint64_t claim_slot(Level parents, const Link *links, uint32_t own, Level
     if (slot == 0) return mark | LINK_CLAIMED | at;
     if ((slot & SLOT_HASH) != mark) continue;
     const uint32_t index = (uint32_t)slot;
-    const Key other = slot & SLOT_CLAIMED
-                          ? link_key(parents, links[index])
-                          : (Key){children.boards[index], children.roots ? children.roots[index] : 0};
+    const Key other = slot & SLOT_CLAIMED ? link_key(parents, links[index])
+                                          : (Key){children.boards[index],
+                                                  children.roots ? children.roots[index] : 0};
     if (!same_board(key.board, other.board) || key.root != other.root) continue;
     if (slot & SLOT_CLAIMED) return LINK_WAITING | at;
     add_paths(parents, links[own], children, index, counters);
@@ -97,8 +98,9 @@ static void launch(const Device *device, Step step, Level parents, const Link *l
   uint64_t *const slots = table.slots, *const claims = table.claims;
   const uint32_t size = table.size, share = table.share, shares = table.shares;
   const uint32_t blocks = block_count(count);
-#pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(        \
-        boards, paths, roots, links, child_boards, child_paths, child_roots, slots, claims, counters)
+#pragma omp target teams distribute LAUNCH(device, blocks, 4)                                      \
+    is_device_ptr(boards, paths, roots, links, child_boards, child_paths, child_roots, slots,      \
+                      claims, counters)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(Scan, scan)
 #pragma omp parallel num_threads(TEAM_THREADS)
@@ -106,15 +108,15 @@ static void launch(const Device *device, Step step, Level parents, const Link *l
       const Level from = {boards, paths, roots}, to = {child_boards, child_paths, child_roots};
       const uint32_t first = block * BLOCK_ITEMS, end = first + block_length(block, count);
       if (step == STEP_STORE) {
-        store_claimants(from, links + first, claims + first, (int)(end - first), to, slots, counters,
-                        &scan);
+        store_claimants(from, links + first, claims + first, (int)(end - first), to, slots,
+                        counters, &scan);
       } else {
         for (uint32_t i = first + team_thread(); i < end; i += TEAM_THREADS) {
           if (step == STEP_PLAY)
             store_child(from, links[i], to, first_child + i);
           else if (step == STEP_CLAIM)
-            claims[i] =
-                claim_slot(from, links, i, to, (Table){slots, size, claims, share, shares}, counters);
+            claims[i] = claim_slot(from, links, i, to, (Table){slots, size, claims, share, shares},
+                                   counters);
           else if (claims[i] & LINK_WAITING)
             add_paths(from, links[i], to, (uint32_t)slots[(uint32_t)claims[i]], counters);
         }
@@ -132,5 +134,6 @@ void merge_links(const Device *device, Level parents, const Link *links, uint32_
                  Level children, Table table, Counters *counters) {
   launch(device, STEP_CLAIM, parents, links, count, children, 0, table, counters);
   launch(device, STEP_STORE, parents, links, count, children, 0, table, counters);
-  if (children.paths) launch(device, STEP_JOIN, parents, links, count, children, 0, table, counters);
+  if (children.paths)
+    launch(device, STEP_JOIN, parents, links, count, children, 0, table, counters);
 }

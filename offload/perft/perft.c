@@ -21,7 +21,8 @@ static rk_status count_leaves(Perft *perft, const Ply *ply, int depth) {
   Walk *const walk = &perft->walk;
   const uint32_t most = walk->batch / (depth == 1 ? perft->columns : 8);
   const uint32_t step = ply->length < most ? ply->length : most;
-  rk_status status = reserve(walk, &perft->leaves, (size_t)step * perft->columns * sizeof(uint32_t));
+  rk_status status =
+      reserve(walk, &perft->leaves, (size_t)step * perft->columns * sizeof(uint32_t));
   uint32_t *const leaves = perft->leaves.memory;
 
   for (Cursor cursor = {ply}; status == RK_OK && cursor.next < ply->length;) {
@@ -34,7 +35,8 @@ static rk_status count_leaves(Perft *perft, const Ply *ply, int depth) {
       status = next_batch(walk, &cursor, step, UINT32_MAX, &batch);
       if (status != RK_OK) break;
       device_zero(walk->device, leaves, batch.parent_count * sizeof *leaves);
-      count_two_plies(walk->device, batch.parents.boards, walk->links.memory, batch.link_count, leaves);
+      count_two_plies(walk->device, batch.parents.boards, walk->links.memory, batch.link_count,
+                      leaves);
     }
     add_leaves(walk->device, batch.parents, batch.parent_count, perft->columns, leaves,
                perft->totals.memory, walk->counters.memory);
@@ -86,9 +88,9 @@ static rk_status count_games(Perft *perft, const rk_game *const *games, uint32_t
 rk_status run_perft(const Device *device, const rk_game *const *games, size_t count,
                     const rk_perft_options *options, int columns, rk_count *counts,
                     rk_message *message) {
-  Perft perft = {{device, options, message, .merge = !options->no_dedup, .paths = true,
-                  .roots = count > 1},
-                 columns};
+  Perft perft = {
+      {device, options, message, .merge = !options->no_dedup, .paths = true, .roots = count > 1},
+      columns};
   rk_status status = start_walk(&perft.walk);
   const size_t step = perft.walk.batch / (4 * columns);
   for (size_t first = 0; status == RK_OK && first < count; first += step)
@@ -138,9 +140,10 @@ rk_status run_unique(const Device *device, const rk_game *game, const rk_perft_o
         status = count_in_shares(&walk, &ply, &children, ply.length / (cursor.next + 1) / 2 + 2,
                                  &positions[depth]);
       else
-        status = failure(message, RK_FAILURE,
-                      "ply %d does not fit in %zu bytes, as all but the last must: raise --memory",
-                      depth, walk.budget);
+        status =
+            failure(message, RK_FAILURE,
+                    "ply %d does not fit in %zu bytes, as all but the last must: raise --memory",
+                    depth, walk.budget);
     }
     close_ply(&walk, &ply);
     release(&walk, &children.slots);

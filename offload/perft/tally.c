@@ -7,8 +7,10 @@ INLINE rk_stat check_kind(Board b, Move move) {
   const Board next = play(b, move);
   const Bitboard checkers = attackers(next, our_king(next), all_men(next));
   if (!checkers) return RK_STAT_COUNT;
-  const Square moved = is_castling(move) ? castled_rook(move_from(move), move_to(move)) : move_to(move);
-  const int kind = has(checkers, moved ^ 56) ? (several(checkers) ? 2 : 0) : (several(checkers) ? 3 : 1);
+  const Square moved =
+      is_castling(move) ? castled_rook(move_from(move), move_to(move)) : move_to(move);
+  const int kind =
+      has(checkers, moved ^ 56) ? (several(checkers) ? 2 : 0) : (several(checkers) ? 3 : 1);
   return (rk_stat)((count_moves(next) ? RK_STAT_DIRECT_CHECKS : RK_STAT_DIRECT_MATES) + kind);
 }
 
@@ -62,7 +64,7 @@ void add_leaves(const Device *device, Level level, uint32_t count, int columns,
   rk_count *const paths = level.paths;
   uint32_t *const roots = level.roots;
   const uint32_t blocks = (count + SUM_ITEMS - 1) / SUM_ITEMS * columns;
-#pragma omp target teams distribute LAUNCH(device, blocks, 4)                                         \
+#pragma omp target teams distribute LAUNCH(device, blocks, 4)                                      \
     is_device_ptr(paths, roots, leaves, totals, counters)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)

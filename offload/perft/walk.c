@@ -25,11 +25,12 @@ rk_status reserve(Walk *walk, Buffer *buffer, size_t bytes) {
   if (bytes <= buffer->bytes) return RK_OK;
   release(walk, buffer);
   if (bytes > walk->unspent)
-    return failure(walk->message, RK_FAILURE, "%zu bytes of memory are too few for this depth: raise --memory",
-                walk->budget);
+    return failure(walk->message, RK_FAILURE,
+                   "%zu bytes of memory are too few for this depth: raise --memory", walk->budget);
   buffer->memory = device_alloc(walk->device, bytes);
   if (!buffer->memory)
-    return failure(walk->message, RK_FAILURE, "there is no room for %zu bytes: lower --memory", bytes);
+    return failure(walk->message, RK_FAILURE, "there is no room for %zu bytes: lower --memory",
+                   bytes);
   buffer->bytes = bytes;
   walk->unspent -= bytes;
   return RK_OK;
@@ -71,13 +72,16 @@ rk_status read_counters(Walk *walk, Counters *counters) {
 }
 
 static size_t position_bytes(const Walk *walk) {
-  return sizeof(Board) + (walk->paths ? sizeof(rk_count) : 0) + (walk->roots ? sizeof(uint32_t) : 0);
+  return sizeof(Board) + (walk->paths ? sizeof(rk_count) : 0) +
+         (walk->roots ? sizeof(uint32_t) : 0);
 }
 
 static rk_status allocate_ply(Walk *walk, size_t capacity, Ply *ply) {
   rk_status status = reserve(walk, &ply->boards, capacity * sizeof(Board));
-  if (status == RK_OK && walk->paths) status = reserve(walk, &ply->paths, capacity * sizeof(rk_count));
-  if (status == RK_OK && walk->roots) status = reserve(walk, &ply->roots, capacity * sizeof(uint32_t));
+  if (status == RK_OK && walk->paths)
+    status = reserve(walk, &ply->paths, capacity * sizeof(rk_count));
+  if (status == RK_OK && walk->roots)
+    status = reserve(walk, &ply->roots, capacity * sizeof(uint32_t));
   ply->level = (Level){ply->boards.memory, ply->paths.memory, ply->roots.memory};
   ply->capacity = (uint32_t)capacity;
   return status;
@@ -156,7 +160,8 @@ rk_status open_ply(Walk *walk, const Ply *parents, int later, Ply *ply) {
   size_t capacity = 0;
   const rk_status status = count_children(walk, parents, limit, &capacity);
   if (status != RK_OK) return status;
-  if (capacity > limit) capacity = least(capacity, most(least(limit, room / (later + 1)), LEAST_BATCH));
+  if (capacity > limit)
+    capacity = least(capacity, most(least(limit, room / (later + 1)), LEAST_BATCH));
   return allocate_ply(walk, capacity, ply);
 }
 
@@ -189,7 +194,8 @@ rk_status next_batch(Walk *walk, Cursor *cursor, uint32_t most_parents, uint32_t
 }
 
 static rk_status merge_batch(Walk *walk, Batch batch, Table table, Ply *ply) {
-  rk_status status = reserve(walk, &walk->claims, walk->links.bytes / sizeof(Link) * sizeof(uint64_t));
+  rk_status status =
+      reserve(walk, &walk->claims, walk->links.bytes / sizeof(Link) * sizeof(uint64_t));
   if (status != RK_OK) return status;
   table.claims = walk->claims.memory;
   merge_links(walk->device, batch.parents, walk->links.memory, batch.link_count, ply->level, table,

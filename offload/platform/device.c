@@ -28,8 +28,13 @@ static Probe probe_device(const Device *device) {
   for (int block = 0; block < 1; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
     if (team_thread() == 0)
-      probe = (Probe){!omp_is_initial_device(), TARGET_GPU, omp_get_num_threads(), TEAM_THREADS,
-                      LANES, MATRIX_ROWS, MATRIX_UNITS};
+      probe = (Probe){!omp_is_initial_device(),
+                      TARGET_GPU,
+                      omp_get_num_threads(),
+                      TEAM_THREADS,
+                      LANES,
+                      MATRIX_ROWS,
+                      MATRIX_UNITS};
   }
   return probe;
 }
@@ -47,7 +52,8 @@ static void prepare_cpu_runtime(bool for_device) {
 #ifdef KMP_VERSION_MAJOR
   if (for_device) {
     char settings[96];
-    snprintf(settings, sizeof settings, "KMP_TEAMS_THREAD_LIMIT=%d|OMP_NUM_THREADS=%d|KMP_BLOCKTIME=0",
+    snprintf(settings, sizeof settings,
+             "KMP_TEAMS_THREAD_LIMIT=%d|OMP_NUM_THREADS=%d|KMP_BLOCKTIME=0",
              RK_MAX_THREADS * CPU_DEVICE_THREADS, CPU_DEVICE_THREADS);
     kmp_set_defaults(settings);
   }
@@ -62,7 +68,7 @@ rk_status device_open(int id, Device *device, rk_message *message) {
   if (count == 0) return vendor_explain_absence(message);
   if (id < 0 || id >= count)
     return failure(message, RK_FAILURE, "there is no device %d: they are numbered 0 to %d", id,
-                count - 1);
+                   count - 1);
 
   const bool cpu = strcmp(rk_targets(), "x86_64") == 0;
   prepare_cpu_runtime(cpu);
@@ -72,9 +78,9 @@ rk_status device_open(int id, Device *device, rk_message *message) {
   if (!probe.left_host) return vendor_explain_absence(message);
   if (probe.threads != probe.expected_threads)
     return failure(message, RK_FAILURE,
-                "device %d gave a team %d threads, not %d: unset OMP_THREAD_LIMIT, "
-                "OMP_TEAMS_THREAD_LIMIT and OMP_DYNAMIC",
-                id, probe.threads, probe.expected_threads);
+                   "device %d gave a team %d threads, not %d: unset OMP_THREAD_LIMIT, "
+                   "OMP_TEAMS_THREAD_LIMIT and OMP_DYNAMIC",
+                   id, probe.threads, probe.expected_threads);
   keep_constants(device, probe);
 
   char name[96] = "LLVM's CPU device";
@@ -132,7 +138,8 @@ void transfer_free(const Device *device, void *memory) {
     vendor_pinned_free(device->id, memory);
 }
 
-static bool copy(const Device *device, void *to, int to_id, const void *from, int from_id, size_t bytes) {
+static bool copy(const Device *device, void *to, int to_id, const void *from, int from_id,
+                 size_t bytes) {
   if (bytes == 0) return true;
   if (OFFLOADS(device)) return omp_target_memcpy(to, from, bytes, 0, 0, to_id, from_id) == 0;
   memcpy(to, from, bytes);

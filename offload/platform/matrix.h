@@ -1,4 +1,5 @@
-// The team-level matrix product: sums[row][column] = sum over k of input[row][k] * weights[k][column].
+// The team-level matrix product: sums[row][column] = sum over k of input[row][k] *
+// weights[k][column].
 //
 // A team makes one block of MATRIX_ROWS x MATRIX_COLUMNS sums. It stages its input rows in team
 // memory, a slice of k at a time, and reads the weights from device memory, where
@@ -92,7 +93,8 @@ INLINE void stage_slice(const Product *product, bool half, int first_row, int fi
                         MatrixStage *stage) {
   const bool units = half && MATRIX_UNITS;
   const int runs = (units ? HALF_SLICE : FLOAT_SLICE) / RUN;
-  const int rows = product->rows - first_row < MATRIX_ROWS ? product->rows - first_row : MATRIX_ROWS;
+  const int rows =
+      product->rows - first_row < MATRIX_ROWS ? product->rows - first_row : MATRIX_ROWS;
   const int rounds = ((MATRIX_ROWS + 1) * runs + TEAM_THREADS - 1) / TEAM_THREADS;
 #if TARGET_GPU
   UNROLL

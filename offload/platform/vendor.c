@@ -100,7 +100,8 @@ bool vendor_gpu_present(void) {
 static rk_status explain_nvidia(rk_message *message) {
   void *const driver = dlopen(cuda_driver, RTLD_LAZY);
   if (!driver)
-    return failure(message, RK_FAILURE, "the NVIDIA GPU has no driver: %s does not load", cuda_driver);
+    return failure(message, RK_FAILURE, "the NVIDIA GPU has no driver: %s does not load",
+                   cuda_driver);
   int (*const init)(unsigned) = dlsym(driver, "cuInit");
   int (*const error_text)(int, const char **) = dlsym(driver, "cuGetErrorString");
   int (*const attribute)(int *, int, int) = dlsym(driver, "cuDeviceGetAttribute");
@@ -108,38 +109,39 @@ static rk_status explain_nvidia(rk_message *message) {
   if (error != 0) {
     const char *text = NULL;
     error_text(error, &text);
-    return failure(message, RK_FAILURE, "the NVIDIA driver says: %s%s", text ? text : "unknown error",
-                getenv("CUDA_VISIBLE_DEVICES") ? " (CUDA_VISIBLE_DEVICES is set)" : "");
+    return failure(message, RK_FAILURE, "the NVIDIA driver says: %s%s",
+                   text ? text : "unknown error",
+                   getenv("CUDA_VISIBLE_DEVICES") ? " (CUDA_VISIBLE_DEVICES is set)" : "");
   }
   int major = 0, minor = 0;
   attribute(&major, CUDA_MAJOR, 0);
   attribute(&minor, CUDA_MINOR, 0);
   return failure(message, RK_FAILURE,
-              "the NVIDIA GPU is sm_%d%d, and this build (%s) has no code that loads on it: "
-              "configure with -DROOKERY_OFFLOAD=sm_%d%d",
-              major, minor, rk_targets(), major, minor);
+                 "the NVIDIA GPU is sm_%d%d, and this build (%s) has no code that loads on it: "
+                 "configure with -DROOKERY_OFFLOAD=sm_%d%d",
+                 major, minor, rk_targets(), major, minor);
 }
 
 static rk_status explain_amd(rk_message *message) {
   if (built_for("gfx") && access("/dev/kfd", R_OK | W_OK) != 0)
     return failure(message, RK_FAILURE,
-                "the AMD GPU needs the amdgpu driver and access to /dev/kfd (the render group)");
+                   "the AMD GPU needs the amdgpu driver and access to /dev/kfd (the render group)");
   if (built_for("gfx") && !dlopen("libhsa-runtime64.so", RTLD_LAZY))
     return failure(message, RK_FAILURE, "the AMD GPU needs ROCm's libhsa-runtime64.so");
   return failure(message, RK_FAILURE,
-              "this build (%s) has no code that loads on the AMD GPU: configure with "
-              "-DROOKERY_OFFLOAD=auto, or the gfx name that rocminfo gives",
-              rk_targets());
+                 "this build (%s) has no code that loads on the AMD GPU: configure with "
+                 "-DROOKERY_OFFLOAD=auto, or the gfx name that rocminfo gives",
+                 rk_targets());
 }
 
 rk_status vendor_explain_absence(rk_message *message) {
   const char *const policy = getenv("OMP_TARGET_OFFLOAD");
   if (policy && strcasecmp(policy, "disabled") == 0)
     return failure(message, RK_FAILURE, "OMP_TARGET_OFFLOAD=%s keeps every region on the host",
-                policy);
+                   policy);
   const Cards cards = find_cards();
   if (cards.nvidia && (built_for("sm_") || !cards.amd)) return explain_nvidia(message);
   if (cards.amd) return explain_amd(message);
   return failure(message, RK_FAILURE,
-              "this machine has no NVIDIA or AMD GPU (the build's targets: %s)", rk_targets());
+                 "this machine has no NVIDIA or AMD GPU (the build's targets: %s)", rk_targets());
 }

@@ -19,5 +19,6 @@ static inline bool grow_array(void *address, size_t *capacity, size_t count, siz
   return true;
 }
 
-#define GROW(items, capacity, count) grow_array((void *)&(items), &(capacity), count, sizeof *(items))
+#define GROW(items, capacity, count)                                                               \
+  grow_array((void *)&(items), &(capacity), count, sizeof *(items))
 #define LENGTH(array) (sizeof(array) / sizeof *(array))

@@ -4,7 +4,8 @@
 #include <rookery/rookery.h>
 
 // Sets the message, which may be one of the arguments.
-__attribute__((format(printf, 2, 3))) void set_message(rk_message *message, const char *format, ...);
+__attribute__((format(printf, 2, 3))) void set_message(rk_message *message, const char *format,
+                                                       ...);
 
 // Sets the message and has the value `status`.
 #define failure(message, status, ...) (set_message(message, __VA_ARGS__), (status))

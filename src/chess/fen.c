@@ -13,7 +13,9 @@ static const char *const colours[] = {"White", "Black"};
   set_message(message, "%s%s" format, (message)->text, (message)->text[0] ? "; " : "", __VA_ARGS__)
 
 static Bitboard home_rank(int black) { return black ? RANK(8) : RANK(1); }
-static Square king_of(const Position *p, int black) { return lowest_bit(p->men[MAN_KING] & p->side[black]); }
+static Square king_of(const Position *p, int black) {
+  return lowest_bit(p->men[MAN_KING] & p->side[black]);
+}
 
 static rk_status parse_placement(Word word, Position *p, rk_message *message) {
   int rank = 7, file = 0;
@@ -23,14 +25,16 @@ static rk_status parse_placement(Word word, Position *p, rk_message *message) {
     if (rank < 0) return failure(message, RK_BAD_INPUT, "placement: more than 8 ranks");
     if (letter == '/') {
       if (file != 8)
-        return failure(message, RK_BAD_INPUT, "placement: rank %d has %d squares, not 8", rank + 1, file);
+        return failure(message, RK_BAD_INPUT, "placement: rank %d has %d squares, not 8", rank + 1,
+                       file);
       rank--;
       file = 0;
     } else if (letter >= '1' && letter <= '8') {
       file += letter - '0';
     } else if (!man) {
-      return failure(message, RK_BAD_INPUT, "placement: '%s' in '%s' is not a man or a number of squares",
-                  excerpt(word.text + i, 1).text, SHOW(word));
+      return failure(message, RK_BAD_INPUT,
+                     "placement: '%s' in '%s' is not a man or a number of squares",
+                     excerpt(word.text + i, 1).text, SHOW(word));
     } else if (file++ < 8) {
       p->men[man - man_letters] |= bit(rank * 8 + file - 1);
       p->side[islower(letter) != 0] |= bit(rank * 8 + file - 1);
@@ -40,16 +44,21 @@ static rk_status parse_placement(Word word, Position *p, rk_message *message) {
   for (int black = 0; black < 2; black++) {
     const int count = count_bits(p->men[MAN_KING] & p->side[black]);
     if (count != 1)
-      return failure(message, RK_BAD_INPUT, "placement: %s has %d kings, not 1", colours[black], count);
+      return failure(message, RK_BAD_INPUT, "placement: %s has %d kings, not 1", colours[black],
+                     count);
   }
   if (p->men[MAN_PAWN] & (RANK(1) | RANK(8)))
     return failure(message, RK_BAD_INPUT, "placement: a pawn stands on rank 1 or 8");
   return RK_OK;
 }
 
-bool is_usual_castling(int king, int rook) { return king % 8 == 4 && (rook % 8 == 0 || rook % 8 == 7); }
+bool is_usual_castling(int king, int rook) {
+  return king % 8 == 4 && (rook % 8 == 0 || rook % 8 == 7);
+}
 
-static Bitboard wing(Square king, bool kingside) { return kingside ? ~(bit(king) - 1) : bit(king) - 1; }
+static Bitboard wing(Square king, bool kingside) {
+  return kingside ? ~(bit(king) - 1) : bit(king) - 1;
+}
 
 // The rook that a castling letter names, or -1.
 static Square castling_rook(const Position *p, int letter, bool chess960) {
@@ -71,7 +80,8 @@ static rk_status parse_castling(Word word, bool chess960, Position *p, rk_messag
     const int letter = (unsigned char)word.text[i];
     if (!strchr("KQABCDEFGH", toupper(letter)) || memchr(word.text, letter, i))
       return failure(message, RK_BAD_INPUT,
-                  "castling: '%s' is not '-' or distinct letters of KQkq or rooks' files", SHOW(word));
+                     "castling: '%s' is not '-' or distinct letters of KQkq or rooks' files",
+                     SHOW(word));
     const Square rook = castling_rook(p, letter, chess960);
     if (rook < 0) {
       warn(message, "castling right %c dropped: %s", letter,
@@ -84,7 +94,7 @@ static rk_status parse_castling(Word word, bool chess960, Position *p, rk_messag
     const Square king = king_of(p, black);
     if (p->castling & home_rank(black) & wing(king, rook > king))
       return failure(message, RK_BAD_INPUT, "castling: '%s' gives %s two rights on one wing",
-                  SHOW(word), colours[black]);
+                     SHOW(word), colours[black]);
     p->castling |= bit(rook);
   }
   return RK_OK;
@@ -110,8 +120,8 @@ static rk_status parse_counter(Word word, const char *field, int limit, int *cou
                                rk_message *message) {
   Wide number;
   if (!parse_wide(word.text, word.length, &number) || number > (Wide)limit)
-    return failure(message, RK_BAD_INPUT, "%s: '%s' is not a number from 0 to the limit of %d", field,
-                SHOW(word), limit);
+    return failure(message, RK_BAD_INPUT, "%s: '%s' is not a number from 0 to the limit of %d",
+                   field, SHOW(word), limit);
   *counter = (int)number;
   return RK_OK;
 }
@@ -121,12 +131,15 @@ rk_status parse_clock(Word word, Position *p, rk_message *message) {
 }
 
 rk_status parse_move_number(Word word, Position *p, rk_message *message) {
-  const rk_status status = parse_counter(word, "move number", MAX_MOVE_NUMBER, &p->move_number, message);
+  const rk_status status =
+      parse_counter(word, "move number", MAX_MOVE_NUMBER, &p->move_number, message);
   if (p->move_number == 0) p->move_number = 1;
   return status;
 }
 
-static bool starts_number(Word word) { return word.length > 0 && strchr("0123456789+-", word.text[0]); }
+static bool starts_number(Word word) {
+  return word.length > 0 && strchr("0123456789+-", word.text[0]);
+}
 
 rk_status parse_fen(const char **cursor, bool chess960, Position *p, rk_message *message) {
   static const char *const names[] = {"placement", "side to move", "castling", "en passant"};
@@ -135,7 +148,8 @@ rk_status parse_fen(const char **cursor, bool chess960, Position *p, rk_message 
   rk_status status = RK_OK;
   for (int field = 0; status == RK_OK && field < 4; field++) {
     const Word word = take_word(cursor);
-    if (word.length == 0) return failure(message, RK_BAD_INPUT, "%s: the field is missing", names[field]);
+    if (word.length == 0)
+      return failure(message, RK_BAD_INPUT, "%s: the field is missing", names[field]);
     if (field == 0) status = parse_placement(word, p, message);
     if (field == 1 && !(p->black_to_move = word_is(word, "b")) && !word_is(word, "w"))
       return failure(message, RK_BAD_INPUT, "side to move: '%s' is not w or b", SHOW(word));
@@ -151,7 +165,7 @@ rk_status parse_fen(const char **cursor, bool chess960, Position *p, rk_message 
   const Board waiting = turn_board(board_of(p));
   if (attackers(waiting, our_king(waiting), all_men(waiting)))
     return failure(message, RK_BAD_INPUT, "side to move: %s is in check, but it is %s's move",
-                colours[!p->black_to_move], colours[p->black_to_move]);
+                   colours[!p->black_to_move], colours[p->black_to_move]);
   return RK_OK;
 }
 
@@ -178,7 +192,9 @@ static char *write_castling(const Position *p, char *next) {
   for (int black = 0; black < 2; black++) {
     for (Square rook = 56 * black + 7; rook >= 56 * black; rook--) {
       if (!has(p->castling, rook)) continue;
-      const int letter = !is_usual_castling(king_of(p, black), rook) ? 'A' + rook % 8 : rook % 8 ? 'K' : 'Q';
+      const int letter = !is_usual_castling(king_of(p, black), rook) ? 'A' + rook % 8
+                         : rook % 8                                  ? 'K'
+                                                                     : 'Q';
       *next++ = (char)(black ? tolower(letter) : letter);
     }
   }

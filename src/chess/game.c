@@ -101,7 +101,7 @@ static rk_status play_word(rk_game *game, Word word, rk_message *message) {
     return failure(message, RK_BAD_INPUT, "move %zu: a null move cannot be played", number);
   if (!parse_uci(word, &wanted))
     return failure(message, RK_BAD_INPUT, "move %zu: '%s' is not a UCI move such as e2e4 or a7a8q",
-                number, SHOW(word));
+                   number, SHOW(word));
 
   // The king's destination also names castling, unless it names a plain step.
   const int count = game_moves(game, moves);
@@ -135,7 +135,7 @@ rk_status rk_game_play(rk_game *game, const char *moves, rk_message *message) {
 // An operation needs no semicolon after it if its opcode is a usual one. Any other word may be a
 // mistyped "moves", and is not passed over in silence.
 static bool is_operation(Word opcode, const char *rest) {
-  static const char *const usual[] = {"acd", "acn",  "acs", "am", "bm", "ce", "dm",
+  static const char *const usual[] = {"acd",  "acn",  "acs", "am", "bm", "ce", "dm",
                                       "fmvn", "hmvc", "id",  "pm", "pv", "sm"};
   rk_move move;
   if (!isalpha((unsigned char)opcode.text[0]) || parse_uci(opcode, &move)) return false;
@@ -162,7 +162,7 @@ static rk_status read_operations(rk_game *game, const char *cursor, OperationVis
       status = play_words(game, &cursor, message);
     } else if (first && !is_operation(opcode, cursor)) {
       status = failure(message, RK_BAD_INPUT,
-                    "after the position: '%s' is not 'moves' or an EPD operation", SHOW(opcode));
+                       "after the position: '%s' is not 'moves' or an EPD operation", SHOW(opcode));
     } else {
       if (game->length == 0 && word_is(opcode, "hmvc"))
         status = parse_clock(peek_word(cursor), &game->start, message);

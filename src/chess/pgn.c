@@ -43,8 +43,10 @@ static void read_variant(Reading *reading, Word name) {
     if (word_is(name, ordinary[i]) || word_is(name, shuffled[i])) return;
   }
   rk_message message;
-  note_fault(reading, failure(&message, RK_BAD_INPUT, "Variant tag: '%s' is not chess or Chess960", SHOW(name)),
-             &message);
+  note_fault(
+      reading,
+      failure(&message, RK_BAD_INPUT, "Variant tag: '%s' is not chess or Chess960", SHOW(name)),
+      &message);
 }
 
 // A value ends at a quote before a bracket, because some programs leave inner quotes unescaped.
@@ -73,8 +75,10 @@ static const char *read_tag(Reading *reading, const char *text) {
   const Word value = {open + 1, (size_t)(close - open - 1)};
   if (word_is(name, "Variant")) read_variant(reading, value);
   if (word_is(name, "FEN")) {
-    if (value.length >= sizeof reading->fen) refuse(reading, "FEN tag: too long");
-    else memcpy(memset(reading->fen, 0, sizeof reading->fen), value.text, value.length);
+    if (value.length >= sizeof reading->fen)
+      refuse(reading, "FEN tag: too long");
+    else
+      memcpy(memset(reading->fen, 0, sizeof reading->fen), value.text, value.length);
   }
   return strchr(close, ']') + 1;
 }
@@ -94,7 +98,8 @@ static void start_moves(Reading *reading) {
 
 // Move numbers, "$12" glyphs, and signs such as "+-" or "!?" that stand alone.
 static bool is_annotation(Word word) {
-  if (word.text[0] == '$' || word_is(word, "e.p.") || word_is(word, "N") || word_is(word, "D")) return true;
+  if (word.text[0] == '$' || word_is(word, "e.p.") || word_is(word, "N") || word_is(word, "D"))
+    return true;
   if (word_is(word, "--") || word_is(word, "0000")) return false;
   const bool number = isdigit((unsigned char)word.text[0]);
   for (size_t i = 0; i < word.length; i++) {
@@ -110,7 +115,8 @@ static const char *read_token(Reading *reading, const char *text) {
   const size_t digits = strspn(text, "0123456789");
   if (digits > 0 && (text[digits] == '.' || strncmp(text + digits, "\xe2\x80\xa6", 3) == 0))
     return text + digits + (text[digits] == '.' ? 0 : 3);
-  while (text[word.length] && !separator_length(text + word.length, SPACES "{};()[$")) word.length++;
+  while (text[word.length] && !separator_length(text + word.length, SPACES "{};()[$"))
+    word.length++;
   if (reading->variations > 0) return text + word.length;
 
   start_moves(reading);
@@ -157,7 +163,8 @@ static rk_status read_line(Reading *reading, rk_message *message) {
   if (line.fault) refuse(reading, line.fault);
   pgn->cursor = line.text;
   reading->ended = !line.text || (reading->in_comment && strncmp(line.text, "[Event \"", 8) == 0);
-  if (line.text && !reading->in_comment && (*line.text == '%' || *line.text == '#')) pgn->cursor = "";
+  if (line.text && !reading->in_comment && (*line.text == '%' || *line.text == '#'))
+    pgn->cursor = "";
   return RK_OK;
 }
 

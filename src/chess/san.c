@@ -73,5 +73,5 @@ rk_status play_san(rk_game *game, Word word, rk_message *message) {
     fault = candidates ? "is ambiguous" : "is illegal";
   }
   return failure(message, RK_BAD_INPUT, "move %d%s '%s' %s", game->last.move_number,
-              game->last.black_to_move ? "..." : ".", SHOW(word), fault);
+                 game->last.black_to_move ? "..." : ".", SHOW(word), fault);
 }

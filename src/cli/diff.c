@@ -27,7 +27,8 @@ static void on_case(void *context, const char *name, const Comparison *c) {
     printf("%-6s against %-4s  %-16s %7zu positions  %s", listener->first, listener->second, name,
            c->compared, c->different ? "DIFFERENT" : "ok");
     if (c->worst > 0) printf(", largest error %.2g", c->worst);
-    if (position) printf("\n  %zu differ. The first: %s\n  %s", c->different, position, c->detail.text);
+    if (position)
+      printf("\n  %zu differ. The first: %s\n  %s", c->different, position, c->detail.text);
     puts("");
   }
   fflush(stdout);
@@ -38,14 +39,16 @@ static void on_case(void *context, const char *name, const Comparison *c) {
 static rk_status open_all(const Options *options, rk_backend *backends[3], rk_message *message) {
   const rk_backend_kind asked = options->backend.kind;
   if (asked == RK_BACKEND_REF)
-    return failure(message, RK_BAD_INPUT, "the reference is what the others are held against: "
-                                       "choose --backend device or host");
+    return failure(message, RK_BAD_INPUT,
+                   "the reference is what the others are held against: "
+                   "choose --backend device or host");
   Options each = *options;
   rk_status status = RK_OK;
   for (int i = asked == RK_BACKEND_HOST; status == RK_OK && i < 3; i++) {
     each.backend.kind = RK_BACKEND_DEVICE + i;
     status = open_backend(&each, &backends[i], message);
-    if (status == RK_OK) note("%s: %s", rk_backend_name(backends[i]), rk_backend_description(backends[i]));
+    if (status == RK_OK)
+      note("%s: %s", rk_backend_name(backends[i]), rk_backend_description(backends[i]));
     if (status != RK_OK && i == 0 && asked == RK_BACKEND_AUTO && options->backend.device == 0) {
       note("%s", message->text);
       status = RK_OK;

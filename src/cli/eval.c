@@ -8,7 +8,8 @@ typedef struct {
   rk_evaluation results[STREAM_BATCH];
 } Judge;
 
-static rk_status compute(void *context, const rk_game *const *games, size_t count, rk_message *message) {
+static rk_status compute(void *context, const rk_game *const *games, size_t count,
+                         rk_message *message) {
   Judge *const judge = context;
   return rk_evaluate(judge->evaluator, games, count, judge->results, message);
 }
@@ -29,19 +30,20 @@ static json_t *describe(const void *context, const rk_game *game, size_t index) 
   char fen[RK_FEN_SIZE];
   rk_game_fen(game, fen);
   const float *const wdl = result->wdl;
-  return json_pack("{ss sf so so so}", "fen", fen, "q", result->q, "wdl",
-                   rk_net_has_wdl(judge->net) ? json_pack("[fff]", wdl[0], wdl[1], wdl[2]) : json_null(),
-                   "moves_left",
-                   rk_net_has_moves_left(judge->net) ? json_real(result->moves_left) : json_null(),
-                   "policy", policy);
+  return json_pack(
+      "{ss sf so so so}", "fen", fen, "q", result->q, "wdl",
+      rk_net_has_wdl(judge->net) ? json_pack("[fff]", wdl[0], wdl[1], wdl[2]) : json_null(),
+      "moves_left", rk_net_has_moves_left(judge->net) ? json_real(result->moves_left) : json_null(),
+      "policy", policy);
 }
 
 int eval_command(const Options *options) {
   static Judge judge;
   rk_backend *backend = NULL;
   rk_message message;
-  rk_status status = options->net ? rk_net_load(options->net, &judge.net, &message)
-                                  : failure(&message, RK_BAD_INPUT, "name an Lc0 weights file with --net");
+  rk_status status = options->net
+                         ? rk_net_load(options->net, &judge.net, &message)
+                         : failure(&message, RK_BAD_INPUT, "name an Lc0 weights file with --net");
   if (status == RK_OK) status = open_backend(options, &backend, &message);
   if (status == RK_OK)
     status = rk_evaluator_open(backend, judge.net, &options->eval, &judge.evaluator, &message);

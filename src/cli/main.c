@@ -6,7 +6,8 @@
 
 static const Command commands[] = {
     {"devices", "List the devices, and why a GPU cannot be used", NO_ARGUMENT, 0, devices_command},
-    {"moves", "List the legal moves of each position in FILE", OPTIONAL_FILE, TAKES_PGN, moves_command},
+    {"moves", "List the legal moves of each position in FILE", OPTIONAL_FILE, TAKES_PGN,
+     moves_command},
     {"perft", "Count the sequences of DEPTH legal moves", DEPTH_ARGUMENT,
      TAKES_POSITION | TAKES_MEMORY | TAKES_DEDUP | TAKES_BREAKDOWN, perft_command},
     {"unique", "Count the distinct positions at each ply to DEPTH", DEPTH_ARGUMENT,
@@ -15,7 +16,8 @@ static const Command commands[] = {
      TAKES_MEMORY | TAKES_DEDUP | TAKES_MAX_NODES, suite_command},
     {"eval", "Evaluate each position in FILE with an Lc0 network", OPTIONAL_FILE,
      TAKES_PGN | TAKES_NET | TAKES_EVAL, eval_command},
-    {"diff", "Compare the backends on random positions", NO_ARGUMENT, TAKES_NET | TAKES_SEED, diff_command},
+    {"diff", "Compare the backends on random positions", NO_ARGUMENT, TAKES_NET | TAKES_SEED,
+     diff_command},
 };
 
 static void print_usage(FILE *stream) {

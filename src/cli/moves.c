@@ -7,7 +7,8 @@ typedef struct {
   rk_move_list lists[STREAM_BATCH];
 } Lister;
 
-static rk_status compute(void *context, const rk_game *const *games, size_t count, rk_message *message) {
+static rk_status compute(void *context, const rk_game *const *games, size_t count,
+                         rk_message *message) {
   Lister *const lister = context;
   return rk_legal_moves(lister->backend, games, count, lister->lists, message);
 }

@@ -12,8 +12,25 @@
 enum { MAX_DIFF_POSITIONS = 10000000 };
 
 enum {
-  BACKEND = 256, DEVICE, THREADS, CHESS960, JSON, FEN, MOVES, MEMORY, NO_DEDUP, DIVIDE, STATS, FORMAT,
-  MAX_NODES, PGN, NET, PRECISION, HISTORY, SEED, POSITIONS,
+  BACKEND = 256,
+  DEVICE,
+  THREADS,
+  CHESS960,
+  JSON,
+  FEN,
+  MOVES,
+  MEMORY,
+  NO_DEDUP,
+  DIVIDE,
+  STATS,
+  FORMAT,
+  MAX_NODES,
+  PGN,
+  NET,
+  PRECISION,
+  HISTORY,
+  SEED,
+  POSITIONS,
 };
 
 static const struct {
@@ -64,13 +81,15 @@ static size_t size(const struct argp_state *state, const char *text) {
   const char *const unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
   if (unit) bytes *= (double)(1ULL << 10 * (unit - units + 1));
   rest += unit != NULL;
-  if (!(bytes >= 1 && bytes < 1e18) || (*rest && strcasecmp(rest, "B") != 0 && strcasecmp(rest, "iB") != 0))
+  if (!(bytes >= 1 && bytes < 1e18) ||
+      (*rest && strcasecmp(rest, "B") != 0 && strcasecmp(rest, "iB") != 0))
     argp_error(state, "--memory: '%s' is not a size such as 512M or 1.5G", text);
   return (size_t)bytes;
 }
 
 // The place of `text` in a list such as "a|b|c".
-static int choice(const struct argp_state *state, const char *name, const char *text, const char *list) {
+static int choice(const struct argp_state *state, const char *name, const char *text,
+                  const char *list) {
   int index = 0;
   for (const char *item = list; *item; index++) {
     const size_t length = strcspn(item, "|");
@@ -89,8 +108,10 @@ static void take_arguments(const struct argp_state *state, Options *o) {
                o->fen || o->moves ? " (put quotes round a FEN or a list of moves)" : "");
   if (o->file_count == 0 && (kind == DEPTH_ARGUMENT || kind == MANY_FILES))
     argp_error(state, "%s is missing", kind == MANY_FILES ? "FILE" : "DEPTH");
-  if (kind == DEPTH_ARGUMENT) o->perft.depth = (int)number(state, "DEPTH", o->files[0], 0, RK_MAX_DEPTH);
-  if (o->perftree && (o->json || o->stats)) argp_error(state, "--format perftree has no --json or --stats");
+  if (kind == DEPTH_ARGUMENT)
+    o->perft.depth = (int)number(state, "DEPTH", o->files[0], 0, RK_MAX_DEPTH);
+  if (o->perftree && (o->json || o->stats))
+    argp_error(state, "--format perftree has no --json or --stats");
 }
 
 static error_t take_option(int key, char *text, struct argp_state *state) {
@@ -98,7 +119,9 @@ static error_t take_option(int key, char *text, struct argp_state *state) {
   switch (key) {
   case BACKEND: o->backend.kind = choice(state, "--backend", text, "auto|device|host|ref"); break;
   case DEVICE: o->backend.device = (int)number(state, "--device", text, 0, 9999); break;
-  case THREADS: o->backend.threads = (int)number(state, "--threads", text, 1, RK_MAX_THREADS); break;
+  case THREADS:
+    o->backend.threads = (int)number(state, "--threads", text, 1, RK_MAX_THREADS);
+    break;
   case CHESS960: o->chess960 = true; break;
   case JSON: o->json = true; break;
   case FEN: o->fen = text; break;
@@ -116,10 +139,14 @@ static error_t take_option(int key, char *text, struct argp_state *state) {
   case MAX_NODES: o->max_nodes = number(state, "--max-nodes", text, 0, ~(Wide)0); break;
   case PGN: o->pgn = true; break;
   case NET: o->net = text; break;
-  case PRECISION: o->eval.precision = RK_PRECISION_FP32 + choice(state, "--precision", text, "fp32|fp16"); break;
+  case PRECISION:
+    o->eval.precision = RK_PRECISION_FP32 + choice(state, "--precision", text, "fp32|fp16");
+    break;
   case HISTORY: o->eval.history = choice(state, "--history", text, "fen_only|no|always"); break;
   case SEED: o->seed = (uint64_t)number(state, "--seed", text, 0, UINT64_MAX); break;
-  case POSITIONS: o->positions = (size_t)number(state, "--positions", text, 1, MAX_DIFF_POSITIONS); break;
+  case POSITIONS:
+    o->positions = (size_t)number(state, "--positions", text, 1, MAX_DIFF_POSITIONS);
+    break;
   case ARGP_KEY_ARGS:
     o->files = state->argv + state->next;
     o->file_count = state->argc - state->next;

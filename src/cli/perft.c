@@ -17,8 +17,8 @@ static rk_status count(rk_backend *backend, rk_game *const *games, size_t length
                                                     options, counts, message);
 }
 
-static rk_status divide(rk_backend *backend, rk_game *game, rk_perft_options options, Result *result,
-                        rk_message *message) {
+static rk_status divide(rk_backend *backend, rk_game *game, rk_perft_options options,
+                        Result *result, rk_message *message) {
   rk_move_list list;
   rk_status status = rk_legal_moves(backend, (const rk_game *[]){game}, 1, &list, message);
   if (status != RK_OK) return status;
@@ -32,11 +32,13 @@ static rk_status divide(rk_backend *backend, rk_game *game, rk_perft_options opt
   rk_game *children[MAX_LEGAL_MOVES] = {0};
   for (size_t i = 0; status == RK_OK && i < list.count; i++) {
     status = new_game(&game->last, game->chess960, &children[i], message);
-    if (status == RK_OK) status = push_move(children[i], list.moves[result->moves[i].index], message);
+    if (status == RK_OK)
+      status = push_move(children[i], list.moves[result->moves[i].index], message);
   }
   options.depth--;
   if (status == RK_OK)
-    status = count(backend, children, list.count, &options, result->columns, result->parts, message);
+    status =
+        count(backend, children, list.count, &options, result->columns, result->parts, message);
   for (size_t i = 0; i < list.count; i++) rk_game_free(children[i]);
 
   for (size_t i = 0; status == RK_OK && i < list.count * result->columns; i++) {
@@ -88,7 +90,8 @@ static void print_as_json(const Options *options, const rk_backend *backend, con
     Row rows[STAT_ROWS];
     stat_rows(result, rows);
     json_t *stats = json_object();
-    for (int i = 0; i < STAT_ROWS; i++) append_json(&stats, rows[i].name, count_json(rows[i].count));
+    for (int i = 0; i < STAT_ROWS; i++)
+      append_json(&stats, rows[i].name, count_json(rows[i].count));
     append_json(&object, "stats", stats);
   }
   print_json(object);
@@ -105,7 +108,8 @@ static void print_as_text(const Options *options, const Result *result) {
   if (options->stats) {
     Row rows[STAT_ROWS];
     stat_rows(result, rows);
-    for (int i = 0; i < STAT_ROWS; i++) printf("%-25s %s\n", rows[i].name, count_text(rows[i].count).text);
+    for (int i = 0; i < STAT_ROWS; i++)
+      printf("%-25s %s\n", rows[i].name, count_text(rows[i].count).text);
     puts("");
   }
   printf("%s%s\n", options->perftree ? "" : "Nodes searched: ", count_text(result->totals[0]).text);

@@ -61,10 +61,13 @@ static int compare_texts(const void *a, const void *b) {
   return strcmp(((const NamedMove *)a)->text, ((const NamedMove *)b)->text);
 }
 
-void sort_by_text(NamedMove *moves, size_t count) { qsort(moves, count, sizeof *moves, compare_texts); }
+void sort_by_text(NamedMove *moves, size_t count) {
+  qsort(moves, count, sizeof *moves, compare_texts);
+}
 
 void append_json(json_t **container, const char *key, json_t *value) {
-  if (!(key ? json_object_set_new(*container, key, value) : json_array_append_new(*container, value)))
+  if (!(key ? json_object_set_new(*container, key, value)
+            : json_array_append_new(*container, value)))
     return;
   json_decref(*container);
   *container = NULL;
@@ -99,7 +102,8 @@ static void on_signal(int number) {
 
 // The OpenMP runtime has no other way to report a failed launch.
 static void on_abort(int number) {
-  static const char text[] = "rookery: stopped by the failure above, of the device or its runtime\n";
+  static const char text[] =
+      "rookery: stopped by the failure above, of the device or its runtime\n";
   (void)number;
   (void)!write(STDERR_FILENO, text, sizeof text - 1);
   _exit(EXIT_RESOURCE);

@@ -36,7 +36,8 @@ typedef struct {
 
 void sort_by_text(NamedMove *moves, size_t count);
 
-// Adds `value` to an object, or with no `key` to an array. Without memory the container becomes NULL.
+// Adds `value` to an object, or with no `key` to an array. Without memory the container becomes
+// NULL.
 void append_json(json_t **container, const char *key, json_t *value);
 
 // Frees `value`, and returns it as one line. NULL if there was no memory for either.

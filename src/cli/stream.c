@@ -43,9 +43,11 @@ static rk_status write_batch(const Options *options, const Stream *stream, Batch
   const rk_game *const *const games = (const rk_game *const *)batch->games;
   rk_status status = stream->compute(stream->context, games, batch->game_count, message);
   if (status != RK_OK) return status;
-#pragma omp parallel for num_threads(options->backend.threads ? options->backend.threads : omp_get_num_procs())
+#pragma omp parallel for num_threads(options->backend.threads ? options->backend.threads           \
+                                                              : omp_get_num_procs())
   for (size_t i = 0; i < batch->game_count; i++)
-    batch->lines[batch->line_of_game[i]] = json_line(stream->describe(stream->context, games[i], i));
+    batch->lines[batch->line_of_game[i]] =
+        json_line(stream->describe(stream->context, games[i], i));
 
   hold_signals(true); // no line is cut
   for (size_t i = 0; status == RK_OK && i < batch->line_count; i++) {

@@ -7,7 +7,8 @@ enum { STREAM_BATCH = 4096 };
 
 typedef struct {
   // Works on up to STREAM_BATCH games.
-  rk_status (*compute)(void *context, const rk_game *const *games, size_t count, rk_message *message);
+  rk_status (*compute)(void *context, const rk_game *const *games, size_t count,
+                       rk_message *message);
 
   // The result for one of the last batch. Several threads call it at once.
   json_t *(*describe)(const void *context, const rk_game *game, size_t index);

@@ -42,8 +42,9 @@ int suite_command(const Options *options) {
   double seconds = 0;
   for (int i = 0; i < options->file_count && result < EXIT_RESOURCE; i++) {
     Progress progress;
-    const SuiteOptions suite = {options->chess960, options->max_nodes, start_progress(options, &progress),
-                                on_mismatch, on_note, &listener};
+    const SuiteOptions suite = {
+        options->chess960, options->max_nodes, start_progress(options, &progress), on_mismatch,
+        on_note,           &listener};
     listener.file = options->files[i];
     const rk_status outcome = run_suite(backend, listener.file, &suite, &totals, &message);
     seconds += end_progress(&progress);

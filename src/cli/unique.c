@@ -1,8 +1,8 @@
 // rookery unique
 #include "src/cli/report.h"
 
-static void print_counts(const Options *options, const rk_backend *backend, const uint64_t *positions,
-                         double seconds) {
+static void print_counts(const Options *options, const rk_backend *backend,
+                         const uint64_t *positions, double seconds) {
   const int depth = options->perft.depth;
   const CountText last = count_text((rk_count){positions[depth]});
   if (options->json) {
@@ -14,7 +14,8 @@ static void print_counts(const Options *options, const rk_backend *backend, cons
     return;
   }
   note("%.3f s", seconds);
-  for (int ply = 0; ply <= depth; ply++) printf("ply %d: %s\n", ply, count_text((rk_count){positions[ply]}).text);
+  for (int ply = 0; ply <= depth; ply++)
+    printf("ply %d: %s\n", ply, count_text((rk_count){positions[ply]}).text);
   printf("\nDistinct positions: %s\n", last.text);
 }
 

@@ -21,7 +21,8 @@ static size_t occurrences(rk_move_list list, rk_move move) {
   return count;
 }
 
-static void compare_lists(const rk_game *game, const rk_move_list lists[2], Comparison *comparison) {
+static void compare_lists(const rk_game *game, const rk_move_list lists[2],
+                          Comparison *comparison) {
   rk_message detail = {""};
   for (int side = 0; side < 2; side++) {
     for (size_t i = 0; i < lists[side].count; i++) {
@@ -60,7 +61,8 @@ rk_status compare_perft(rk_backend *a, rk_backend *b, Games games, const rk_perf
   for (size_t i = 0; status == RK_OK && i < games.count; i++) {
     rk_message detail = {""};
     for (int column = columns; column-- > 0;) {
-      const rk_count first = counts[i * columns + column], second = counts[cells + i * columns + column];
+      const rk_count first = counts[i * columns + column],
+                     second = counts[cells + i * columns + column];
       if (wide_of(first) == wide_of(second)) continue;
       char texts[2][RK_COUNT_TEXT_SIZE];
       rk_count_text(first, texts[0]);
@@ -113,8 +115,8 @@ void compare_evaluation(const rk_game *game, const rk_evaluation *a, const rk_ev
   float worst = gap("q", "", a->q, b->q, tolerance.share, &detail);
   for (int i = 0; i < 3; i++)
     worst = fmaxf(worst, gap("wdl", "", a->wdl[i], b->wdl[i], tolerance.share, &detail));
-  gap("moves left", "", a->moves_left, b->moves_left, tolerance.moves_left * fmaxf(1, b->moves_left),
-      &detail);
+  gap("moves left", "", a->moves_left, b->moves_left,
+      tolerance.moves_left * fmaxf(1, b->moves_left), &detail);
 
   for (const rk_policy_entry *wanted = b->policy; wanted < b->policy + b->move_count; wanted++) {
     rk_policy_entry found = {NAN, NAN, 0};

@@ -18,7 +18,7 @@ typedef struct {
 
 // The most that two evaluations may differ by.
 typedef struct {
-  float share;      // a move's probability, q, and win, draw and loss
+  float share; // a move's probability, q, and win, draw and loss
   float logit;
   float moves_left; // relative, to at least 1
 } Tolerance;

@@ -41,14 +41,16 @@ static rk_status run_network(rk_backend *a, rk_backend *b, const Case *test,
   rk_net *random = NULL;
   rk_status status = own ? RK_OK : random_net(test->shape, options->seed, &random, message);
   if (status == RK_OK)
-    status = compare_network((Side){a, test->precision}, (Side){b, RK_PRECISION_FP32},
-                             own ? options->net : random, test->history, games, comparison, message);
+    status =
+        compare_network((Side){a, test->precision}, (Side){b, RK_PRECISION_FP32},
+                        own ? options->net : random, test->history, games, comparison, message);
   rk_net_free(random);
   return status;
 }
 
-static rk_status run_case(rk_backend *a, rk_backend *b, const Case *test, const DiffOptions *options,
-                          Games games, Comparison *comparison, rk_message *message) {
+static rk_status run_case(rk_backend *a, rk_backend *b, const Case *test,
+                          const DiffOptions *options, Games games, Comparison *comparison,
+                          rk_message *message) {
   games.count = (games.count + test->one_in - 1) / test->one_in;
   if (test->work == MOVES) return compare_moves(a, b, games, comparison, message);
   if (test->work == UNIQUE) return compare_unique(a, b, games, &test->perft, comparison, message);

@@ -20,7 +20,9 @@ static Sketch empty_sketch(void) {
   return sketch;
 }
 
-static char coloured(char capital, bool black) { return (char)(black ? tolower(capital) : capital); }
+static char coloured(char capital, bool black) {
+  return (char)(black ? tolower(capital) : capital);
+}
 
 static rk_status parse_sketch(const Sketch *s, rk_game **game, rk_message *message) {
   char fen[RK_FEN_SIZE], *next = fen;
@@ -85,7 +87,8 @@ static void place_pin(Random *random, Sketch *sketch, bool black) {
     if (file < 0 || file > 7 || rank < 0 || rank > 7) return;
     const char *const sliders = files && ranks ? "BQ" : "RQ";
     if (i == 0)
-      place(sketch, rank * 8 + file, coloured("PPNBRQ"[random_below(random, 6)], random_below(random, 4) ? black : !black));
+      place(sketch, rank * 8 + file,
+            coloured("PPNBRQ"[random_below(random, 6)], random_below(random, 4) ? black : !black));
     else
       place(sketch, rank * 8 + file, coloured(sliders[random_below(random, 2)], !black));
   }

@@ -6,7 +6,8 @@
 typedef enum {
   GAMES_PLAYED = 1,   // random play from the standard start, with some repetitions
   GAMES_CHESS960 = 2, // the same from two independent Chess960 arrays
-  GAMES_PLACED = 4,   // men placed at random, thick with pins, checks, castling, en passant and promotion
+  GAMES_PLACED =
+      4, // men placed at random, thick with pins, checks, castling, en passant and promotion
   GAMES_ALL = 7,
 } GameKinds;
 

@@ -20,7 +20,8 @@ rk_status open_records(const char *path, bool pgn, bool chess960, RecordReader *
   *reader = NULL;
   if (!self) return out_of_memory(message);
   const rk_status status = open_text(path, &self->file, message);
-  self->is_pgn = pgn || fnmatch("*.pgn?(.gz|.zst)", self->file.name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+  self->is_pgn =
+      pgn || fnmatch("*.pgn?(.gz|.zst)", self->file.name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
   self->pgn = (Pgn){&self->file, chess960};
   if (status == RK_OK)
     *reader = self;
@@ -84,7 +85,8 @@ rk_status next_record(RecordReader *reader, Record *record, rk_message *message)
     set_message(&record->message, "%s", line.fault);
   else if (*line.text == '[')
     set_message(&record->message, "this is a PGN tag, not a position: pass --pgn");
-  else if (rk_game_parse(line.text, reader->pgn.chess960, &record->game, &record->message) == RK_FAILURE)
+  else if (rk_game_parse(line.text, reader->pgn.chess960, &record->game, &record->message) ==
+           RK_FAILURE)
     return out_of_memory(message);
   return RK_OK;
 }

@@ -16,7 +16,7 @@ enum { MAX_SKIPPED_BYTES = 64 * MAX_LINE_BYTES };
 static rk_status archive_failed(TextFile *file, rk_message *message) {
   const char *const cause = archive_error_string(file->archive);
   return failure(message, RK_BAD_INPUT, "%s: cut, damaged or unreadable: %s", file->name,
-              cause ? cause : "the archive ends early");
+                 cause ? cause : "the archive ends early");
 }
 
 rk_status open_text(const char *path, TextFile *file, rk_message *message) {
@@ -26,7 +26,8 @@ rk_status open_text(const char *path, TextFile *file, rk_message *message) {
   struct stat facts;
   if (file->descriptor < 0 || fstat(file->descriptor, &facts) != 0)
     return failure(message, RK_BAD_INPUT, "%s: %s", file->name, strerror(errno));
-  if (S_ISDIR(facts.st_mode)) return failure(message, RK_BAD_INPUT, "%s: %s", file->name, strerror(EISDIR));
+  if (S_ISDIR(facts.st_mode))
+    return failure(message, RK_BAD_INPUT, "%s: %s", file->name, strerror(EISDIR));
 
   file->line = malloc(MAX_LINE_BYTES + 1);
   file->archive = archive_read_new();
@@ -49,7 +50,8 @@ void close_text(TextFile *file) {
 }
 
 bool would_wait(const TextFile *file) {
-  const bool only_newline = file->after_return && file->end - file->next == 1 && *file->next == '\n';
+  const bool only_newline =
+      file->after_return && file->end - file->next == 1 && *file->next == '\n';
   struct pollfd request = {file->descriptor, POLLIN};
   return (file->next == file->end || only_newline) && !file->ended && poll(&request, 1, 2) == 0;
 }

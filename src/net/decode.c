@@ -8,8 +8,8 @@
 enum { LINEAR_16 = 1, FLOAT_16 = 2, BFLOAT_16 = 3, FLOAT_32 = 4 };
 
 #define refuse(decoder, name, format, ...)                                                         \
-  ((decoder)->status = failure((decoder)->message, RK_BAD_INPUT, "%s, %s: " format, (decoder)->part,  \
-                            name, __VA_ARGS__))
+  ((decoder)->status = failure((decoder)->message, RK_BAD_INPUT, "%s, %s: " format,                \
+                               (decoder)->part, name, __VA_ARGS__))
 
 static size_t number_bytes(const Lc0__Layer *layer) { return layer->encoding == FLOAT_32 ? 4 : 2; }
 

@@ -33,18 +33,18 @@ static rk_status read_contents(const char *path, Contents *contents, rk_message 
   gzerror(file, &error);
   if (error != Z_OK)
     status = failure(message, RK_BAD_INPUT, "%s",
-                  error == Z_ERRNO       ? strerror(errno)
-                  : error == Z_BUF_ERROR ? "the gzip archive is cut short"
-                                         : "the gzip archive is damaged");
+                     error == Z_ERRNO       ? strerror(errno)
+                     : error == Z_BUF_ERROR ? "the gzip archive is cut short"
+                                            : "the gzip archive is damaged");
   gzclose(file);
   return status;
 }
 
 static rk_status unsupported(rk_message *message, const char *what) {
   return failure(message, RK_BAD_INPUT,
-              "%s is not supported: Rookery runs residual towers with input format 1 and "
-              "convolution policy",
-              what);
+                 "%s is not supported: Rookery runs residual towers with input format 1 and "
+                 "convolution policy",
+                 what);
 }
 
 static rk_status unsupported_number(rk_message *message, const char *field, uint32_t value) {
@@ -56,19 +56,22 @@ static rk_status unsupported_number(rk_message *message, const char *field, uint
 static rk_status check_architecture(const Lc0__Net *file, rk_message *message) {
   const Lc0__Architecture *const kind = file->format ? file->format->architecture : NULL;
   const Lc0__Weights *const weights = file->weights;
-  if (file->has_onnx || (kind && kind->structure == 5)) return unsupported(message, "an ONNX model");
+  if (file->has_onnx || (kind && kind->structure == 5))
+    return unsupported(message, "an ONNX model");
   if (!weights) return failure(message, RK_BAD_INPUT, "the file has no weights");
   if (weights->n_encoders > 0) return unsupported(message, "an encoder (transformer) body");
   // The oldest files state no heads, and all have this one.
   if (!kind || kind->structure == 1 || kind->structure == 2 || kind->policy == 1)
     return unsupported(message, "the classical policy head");
   if (kind->policy == 3) return unsupported(message, "the attention policy head");
-  if (weights->has_value_heads || weights->has_policy_heads) return unsupported(message, "a choice of heads");
+  if (weights->has_value_heads || weights->has_policy_heads)
+    return unsupported(message, "a choice of heads");
   if (kind->structure != 3 && kind->structure != 4)
     return unsupported_number(message, "structure", kind->structure);
   if (kind->input != 1) return unsupported_number(message, "input format", kind->input);
   if (kind->policy != 2) return unsupported_number(message, "policy head", kind->policy);
-  if (kind->value != 1 && kind->value != 2) return unsupported_number(message, "value head", kind->value);
+  if (kind->value != 1 && kind->value != 2)
+    return unsupported_number(message, "value head", kind->value);
   if (kind->moves_left > 1) return unsupported_number(message, "moves-left head", kind->moves_left);
   if (kind->activation > 1) return unsupported_number(message, "activation", kind->activation);
 
@@ -76,23 +79,26 @@ static rk_status check_architecture(const Lc0__Net *file, rk_message *message) {
   if (file->format->encoding != 1 && !(version && (version->major > 0 || version->minor >= 33)))
     return unsupported_number(message, "weight encoding", file->format->encoding);
   if (weights->n_residuals > MAX_BLOCKS)
-    return failure(message, RK_BAD_INPUT, "%zu blocks are over the limit of %d", weights->n_residuals,
-                MAX_BLOCKS);
+    return failure(message, RK_BAD_INPUT, "%zu blocks are over the limit of %d",
+                   weights->n_residuals, MAX_BLOCKS);
   return RK_OK;
 }
 
 static void decode_tower(Decoder *decoder, const Lc0__Weights *weights, rk_net *net) {
   snprintf(decoder->part, sizeof decoder->part, "tower");
-  decode_conv(decoder, weights->input, (Expected){"input convolution", INPUT_PLANES, 0, 9}, &net->input);
+  decode_conv(decoder, weights->input, (Expected){"input convolution", INPUT_PLANES, 0, 9},
+              &net->input);
   const int channels = net->input.outputs;
   net->block_count = (int)weights->n_residuals;
   for (int i = 0; i < net->block_count; i++) {
     const Lc0__Residual *const stored = weights->residuals[i];
     Residual *const block = &net->blocks[i];
     snprintf(decoder->part, sizeof decoder->part, "block %d", i + 1);
-    decode_conv(decoder, stored->first, (Expected){"first convolution", channels, 0, 9}, &block->first);
+    decode_conv(decoder, stored->first, (Expected){"first convolution", channels, 0, 9},
+                &block->first);
     decode_conv(decoder, stored->second,
-                (Expected){"second convolution", block->first.outputs, channels, 9}, &block->second);
+                (Expected){"second convolution", block->first.outputs, channels, 9},
+                &block->second);
     const Lc0__Gate *const gate = stored->gate;
     if (!gate) continue;
     decode_dense(decoder, gate->squeeze_weights, gate->squeeze_biases,
@@ -107,10 +113,10 @@ static void decode_head(Decoder *decoder, const char *part, const Lc0__Conv *emb
                         Lc0__Layer *const dense[4], int channels, int outputs, Head *head) {
   snprintf(decoder->part, sizeof decoder->part, "%s", part);
   decode_conv(decoder, embedding, (Expected){"convolution", channels, 0, 1}, &head->embedding);
-  decode_dense(decoder, dense[0], dense[1], (Expected){"hidden layer", head->embedding.outputs, 0, 64},
-               &head->hidden);
-  decode_dense(decoder, dense[2], dense[3], (Expected){"output layer", head->hidden.outputs, outputs, 1},
-               &head->output);
+  decode_dense(decoder, dense[0], dense[1],
+               (Expected){"hidden layer", head->embedding.outputs, 0, 64}, &head->hidden);
+  decode_dense(decoder, dense[2], dense[3],
+               (Expected){"output layer", head->hidden.outputs, outputs, 1}, &head->output);
 }
 
 static rk_status decode_net(const Lc0__Net *file, rk_net *net, rk_message *message) {
@@ -124,9 +130,10 @@ static rk_status decode_net(const Lc0__Net *file, rk_net *net, rk_message *messa
   snprintf(decoder.part, sizeof decoder.part, "policy head");
   decode_conv(&decoder, w->policy_hidden, (Expected){"first convolution", channels, 0, 9},
               &net->policy_hidden);
-  decode_conv(&decoder, w->policy_output,
-              (Expected){"second convolution", net->policy_hidden.outputs, STORED_POLICY_CHANNELS, 9},
-              &net->policy_output);
+  decode_conv(
+      &decoder, w->policy_output,
+      (Expected){"second convolution", net->policy_hidden.outputs, STORED_POLICY_CHANNELS, 9},
+      &net->policy_output);
   net->policy_output.outputs = POLICY_CHANNELS;
 
   Lc0__Layer *const value[] = {w->value_hidden_weights, w->value_hidden_biases,

@@ -35,11 +35,13 @@ static rk_status add_check(Suite *suite, Word depth, const char *rest, rk_messag
   const Word count = take_word(&rest), extra = take_word(&rest);
   if (!parse_wide(depth.text, depth.length, &plies) || plies > RK_MAX_DEPTH)
     return failure(message, RK_BAD_INPUT, "depth: '%s' is not a number from 0 to the limit of %d",
-                SHOW(depth), RK_MAX_DEPTH);
+                   SHOW(depth), RK_MAX_DEPTH);
   if (!parse_wide(count.text, count.length, &nodes))
-    return failure(message, RK_BAD_INPUT, "count: '%s' is not a number of plain digits", SHOW(count));
+    return failure(message, RK_BAD_INPUT, "count: '%s' is not a number of plain digits",
+                   SHOW(count));
   if (extra.length > 0 && *extra.text != '#')
-    return failure(message, RK_BAD_INPUT, "count: '%s' follows it with no ';' between", SHOW(extra));
+    return failure(message, RK_BAD_INPUT, "count: '%s' follows it with no ';' between",
+                   SHOW(extra));
   if (!GROW(suite->checks, suite->capacity, suite->count + 1)) return out_of_memory(message);
   suite->checks[suite->count++] =
       (Check){.line = suite->file.number, .depth = (int)plies, .expected = count_of(nodes)};
@@ -53,11 +55,13 @@ static void keep_id(Suite *suite, const char *text) {
   snprintf(suite->id, sizeof suite->id, "%s", excerpt(text + quoted, length).text);
 }
 
-static rk_status visit_operation(void *suite, Word opcode, const char *operands, rk_message *message) {
+static rk_status visit_operation(void *suite, Word opcode, const char *operands,
+                                 rk_message *message) {
   if (word_is(opcode, "id")) keep_id(suite, operands);
   if (tolower(*opcode.text) != 'd' || (opcode.length > 1 && isalpha((unsigned char)opcode.text[1])))
     return RK_OK;
-  const Word depth = opcode.length > 1 ? (Word){opcode.text + 1, opcode.length - 1} : take_word(&operands);
+  const Word depth =
+      opcode.length > 1 ? (Word){opcode.text + 1, opcode.length - 1} : take_word(&operands);
   return add_check(suite, depth, operands, message);
 }
 
@@ -90,8 +94,9 @@ static rk_status read_line(Suite *suite, const char *text, rk_message *message) 
     keep_id(suite, rest);
   } else if (word_is(keyword, "perft")) {
     const Word depth = take_word(&rest);
-    status = suite->game ? add_check(suite, depth, rest, message)
-                         : failure(message, RK_BAD_INPUT, "no valid 'epd' line comes before this count");
+    status = suite->game
+                 ? add_check(suite, depth, rest, message)
+                 : failure(message, RK_BAD_INPUT, "no valid 'epd' line comes before this count");
   } else {
     const bool epd = word_is(keyword, "epd");
     if (!epd) suite->id[0] = '\0';
@@ -109,7 +114,8 @@ static rk_status read_line(Suite *suite, const char *text, rk_message *message) 
 static bool forward_progress(double done, void *context) {
   const Suite *const suite = context;
   const rk_perft_options *const options = &suite->options->perft;
-  return !options->progress || options->progress(suite->begin + done * suite->share, options->context);
+  return !options->progress ||
+         options->progress(suite->begin + done * suite->share, options->context);
 }
 
 static rk_status count_checks(Suite *suite, const rk_game **games, rk_count *counts,

@@ -30,7 +30,7 @@ typedef struct {
 // ---- Games ----
 
 enum {
-  RK_MAX_CLOCK = 9999,      // the half-move clock of a FEN
+  RK_MAX_CLOCK = 9999, // the half-move clock of a FEN
   RK_MAX_GAME_PLIES = 20000,
   RK_FEN_SIZE = 112,
   RK_MOVE_TEXT_SIZE = 6,
