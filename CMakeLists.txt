@@ -23,7 +23,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-fiel
                     $<$<BOOL:${ROOKERY_WERROR}>:-Werror>)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libarchive libprotobuf-c openblas zlib)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libprotobuf-c libzstd openblas zlib)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
 find_program(PROTOC_C protoc-c REQUIRED)
 
@@ -56,7 +56,7 @@ add_library(librookery STATIC
   src/base/count.c src/base/message.c
   src/chess/fen.c src/chess/game.c src/chess/pgn.c src/chess/san.c
   src/diff/compare.c src/diff/diff.c src/diff/games.c
-  src/io/records.c src/io/text_file.c
+  src/io/records.c src/io/text_file.c src/io/unpack.c
   src/net/decode.c src/net/load.c src/net/network.c src/net/random_net.c
   src/perft/suite.c)
 # Clang leaves out device code that it finds only in an archive, so programs get these objects.

@@ -27,10 +27,10 @@ rk_status rk_backend_open(const rk_backend_options *options, rk_backend **backen
   case RK_BACKEND_AUTO: break;
   default: return failure(message, RK_BAD_INPUT, "unknown kind of backend");
   }
-  if (strcmp(rk_targets(), "x86_64") != 0 && (rk_device_count() > 0 || gpu_present())) {
-    const rk_status status = open_device_backend(options->device, backend, message);
-    if (status == RK_OK || options->device != 0) return status;
-  }
+  if (options->device != 0) return open_device_backend(options->device, backend, message);
+  if (strcmp(rk_targets(), "x86_64") != 0 && (rk_device_count() > 0 || gpu_present()) &&
+      open_device_backend(0, backend, message) == RK_OK)
+    return RK_OK;
   return open_host_backend(threads, backend, message);
 }
 

@@ -43,6 +43,12 @@ const char *scratch_file(const char *suffix, const void *bytes, size_t length) {
   return scratch_path;
 }
 
+FILE *open_data(const char *path) {
+  FILE *const file = fopen(path, "rb");
+  if (!file) fail_msg("cannot open %s", path);
+  return file;
+}
+
 bool read_row(FILE *file, char separator, Row *row) {
   do
     if (!fgets(row->text, sizeof row->text, file)) return false;

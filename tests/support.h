@@ -60,6 +60,8 @@ const char *public_data(const char *name);
 const char *scratch_file(const char *suffix, const void *bytes, size_t length);
 void remove_scratch_file(void);
 
+FILE *open_data(const char *path);
+
 // A row of a tab-separated file.
 typedef struct {
   char text[1 << 15];

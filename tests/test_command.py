@@ -111,7 +111,13 @@ class Command(unittest.TestCase):
             self.assertTrue(
                 expected.startswith(self.rookery("moves", stdin=packed[:-30], status=2))
             )
-            self.assertIn("cut, damaged", self.stderr)
+            self.assertIn("cut short", self.stderr)
+            self.assertEqual(self.rookery("moves", stdin=packed * 2), expected * 2)
+            self.rookery("moves", stdin=packed + packed[:6], status=2)
+        flipped = gzip.compress(text, 0).replace(b"- 0 1\n", b"- 7 1\n")
+        for packed, cause in ((flipped, "damaged"), (b"PK\3\4", "zip"), (b'[Event "?"]', "--pgn")):
+            self.rookery("moves", stdin=packed, status=2)
+            self.assertIn(cause, self.stderr)
         self.rookery("moves", stdin="startpos\n".encode("utf-16"), status=2)
         self.assertIn("UTF-16", self.stderr)
         with tempfile.NamedTemporaryFile(suffix=".pgn.gz") as file:
@@ -137,10 +143,12 @@ class Command(unittest.TestCase):
         out = self.rookery("suite", "-", "--max-nodes", "1e6", stdin=good)
         self.assertEqual(out, "2 counts checked, 0 wrong, 1 skipped, 0 bad lines\n")
         self.assertRegex(
-            self.rookery("suite", "-", stdin=wrong, status=1), "-:4: mine: .* 401, counted 400"
+            self.rookery("suite", "-", stdin=wrong, status=1), "stdin:4: mine: .* 401, counted 400"
         )
         (row,) = self.rows("suite", "-", "--json", stdin=wrong + "startpos ;D1 2,0\n", status=2)
         self.assertEqual((row["bad_lines"], row["mismatches"][0]["counted"]), (1, "400"))
+        self.rookery("suite", "-", stdin="startpos ;D1 20 ;depth 2 401", status=1)
+        self.rookery("suite", "-", stdin="epd startpos\nperft 1 20; perft 2 401", status=2)
         self.rookery("suite", "-", "--max-nodes", "1", stdin=good, status=2)
         self.assertIn("nothing was checked", self.stderr)
 
@@ -181,7 +189,7 @@ class Command(unittest.TestCase):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         with subprocess.Popen([PROGRAM, "moves"], bufsize=0, **pipes) as process:
             for fen in (KIWIPETE, MATED):
-                process.stdin.write(f"{fen}\n".encode())
+                process.stdin.write(f"{fen}\n\n# more to come\n".encode())
                 self.assertEqual(json.loads(process.stdout.readline())["fen"], fen)
             process.stdin.close()
 

@@ -70,7 +70,7 @@ TEST(every_length_and_number_is_checked) {
 }
 
 TEST(damaged_files_are_named) {
-  FILE *const file = fopen(good_path, "rb");
+  FILE *const file = open_data(good_path);
   const size_t length = fread(bytes, 1, sizeof bytes, file);
   fclose(file);
   assert_refused(load_bytes(bytes, length / 2), RK_BAD_INPUT, "cut short");

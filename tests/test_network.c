@@ -16,7 +16,7 @@ static rk_game *game_of(const Row *row) {
 
 // The kernels' planes are held against these through the networks' outputs.
 TEST(the_reference_makes_lc0s_planes) {
-  FILE *const file = fopen("tests/data/planes.tsv", "r");
+  FILE *const file = open_data("tests/data/planes.tsv");
   int rows = 0;
   for (Row row; read_row(file, '\t', &row); rows++) {
     static float planes[INPUT_PLANES][64];
@@ -58,7 +58,7 @@ static size_t read_policy(const rk_game *game, char *text, rk_policy_entry *entr
 }
 
 static void read_table(const char *path, Table *table) {
-  FILE *const file = fopen(path, "r");
+  FILE *const file = open_data(path);
   for (int i = 0; i < POSITIONS; i++) {
     Row row;
     assert_true(read_row(file, '\t', &row));

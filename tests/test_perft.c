@@ -35,7 +35,7 @@ TEST(published_counts) {
 }
 
 TEST(positions_that_users_bring) {
-  FILE *const file = fopen("tests/data/user-cases.tsv", "r");
+  FILE *const file = open_data("tests/data/user-cases.tsv");
   int rows = 0;
   for (Row row; read_row(file, '\t', &row); rows++) {
     rk_game *game;
@@ -162,7 +162,7 @@ TEST(counts_pass_64_bits_and_stop_at_128) {
   assert_true(expected >> 110); // so single positions have more than 2^64 paths too
   FOR_KERNEL_BACKENDS (backend) {
     rk_count nodes;
-    assert_ok(try_perft(backend, kings, (rk_perft_options){44}, &nodes));
+    assert_ok(try_perft(backend, kings, (rk_perft_options){44, .memory = 5 << 20}, &nodes));
     assert_true(wide_of(nodes) == expected);
     // The first overflows in the last sum, the second already in the paths.
     assert_refused(try_perft(backend, kings, (rk_perft_options){49}, &nodes), RK_FAILURE,
@@ -222,6 +222,17 @@ TEST(distinct_positions) {
   rk_game_free(game);
 }
 
+TEST(a_full_ply_may_end_in_mates) {
+  rk_game *game = parse("7k/5Q2/5K2/8/8/8/8/8 w - -", false);
+  FOR_KERNEL_BACKENDS (backend) {
+    Comparison comparison = {0};
+    assert_ok(compare_unique(backend, ref, (Games){&game, 1}, &(rk_perft_options){4}, &comparison,
+                             &message));
+    assert_agree(&comparison, 1);
+  }
+  rk_game_free(game);
+}
+
 static bool stop_at_a_third(double done, void *last) {
   assert_true(done >= *(double *)last && done <= 1);
   *(double *)last = done;
@@ -251,6 +262,7 @@ int perft_tests(void) {
       cmocka_unit_test(counts_pass_64_bits_and_stop_at_128),
       cmocka_unit_test(published_statistics),
       cmocka_unit_test(distinct_positions),
+      cmocka_unit_test(a_full_ply_may_end_in_mates),
       cmocka_unit_test(progress_rises_and_can_cancel),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

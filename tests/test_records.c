@@ -38,9 +38,8 @@ TEST(line_ends_marks_and_comments_make_no_difference) {
 }
 
 TEST(a_bad_line_keeps_its_place) {
-  assert_string_equal(LINES("start\0pos\nstartpos\n[Event \"x\"]\n"),
-                      "1!the line has a NUL byte: this is not plain text 2: "
-                      "3!this is a PGN tag, not a position: pass --pgn");
+  assert_string_equal(LINES("start\0pos\nstartpos\n"),
+                      "1!the line has a NUL byte: this is not plain text 2:");
   static char long_line[MAX_LINE_BYTES + 100];
   memset(long_line, 'x', sizeof long_line);
   memcpy(long_line + sizeof long_line - sizeof "\nstartpos", "\nstartpos", sizeof "\nstartpos");
@@ -63,6 +62,17 @@ TEST(pgn_gives_each_position_of_the_main_line) {
       "1: 1:b1e1");
 }
 
+TEST(games_are_neither_joined_nor_invented) {
+  assert_string_equal(GAMES("1. e4 e5 ½-½\n1. d4 1–0 $1 1-0\n-----\n"),
+                      "1: 1:e2e4 1:e7e5 2: 2:d2d4");
+  assert_string_equal(GAMES("1. e4\n1 d4 1. ... d5\n1.c4 N 1…c5"),
+                      "1: 1:e2e4 2: 2:d2d4 2:d7d5 3: 3:c2c4 3:c7c5");
+  assert_string_equal(GAMES("5. e4 e5 3. d4 *"), "1!the move numbers go backwards");
+  assert_contains(GAMES("1. N f3 *"), "'N' is not a move");
+  assert_contains(GAMES("1. ♘ f3 *"), "is not a move");
+  assert_contains(GAMES("[SetUp \"1\"]\n1. e4 *"), "no FEN tag");
+}
+
 TEST(a_bad_game_is_named_and_skipped) {
   assert_string_equal(GAMES("1. e4\ne4 2. d4 *\n1. a3 *"), "2!move 1... 'e4' is illegal 3: 3:a2a3");
   assert_string_equal(GAMES("1. d4 a6 2. Nf3 a5 3. Nd2 *"), "1!move 3. 'Nd2' is ambiguous");
@@ -81,6 +91,7 @@ int records_tests(void) {
       cmocka_unit_test(line_ends_marks_and_comments_make_no_difference),
       cmocka_unit_test(a_bad_line_keeps_its_place),
       cmocka_unit_test(pgn_gives_each_position_of_the_main_line),
+      cmocka_unit_test(games_are_neither_joined_nor_invented),
       cmocka_unit_test(a_bad_game_is_named_and_skipped),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

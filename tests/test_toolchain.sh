@@ -29,10 +29,11 @@ fails_with "no CUDA toolkit" configure -DROOKERY_OFFLOAD=sm_90 -DROOKERY_CUDA_PA
 fails_with "no OpenMP device runtime for gfx950" configure -DROOKERY_OFFLOAD=gfx950
 fails_with "cannot hold x86_64" configure '-DROOKERY_OFFLOAD=sm_90;x86_64'
 
-# A call that the optimiser cannot see through keeps the kernel generic and its local shared.
+# A call that the optimiser cannot see through keeps the kernel generic, and its local escapes.
 cat >"$work/slow.c" <<'END'
 #pragma omp declare target
-__attribute__((weak, noinline)) void touch(int *x) { ++*x; }
+int *volatile seen;
+__attribute__((noinline, optnone)) void touch(int *x) { seen = x; ++*x; __asm__ volatile("" ::: "memory"); }
 #pragma omp end declare target
 int main(void) {
   int result = 0;
@@ -41,7 +42,10 @@ int main(void) {
     int local = 0;
     touch(&local);
 #pragma omp parallel
-    touch(&local);
+    {
+      int own = 0;
+      touch(&own);
+    }
     result = local;
   }
   return result;
@@ -51,7 +55,7 @@ libraries=$(llvm-config-19 --libdir)
 for flags in "gfx90a -nogpulib" "sm_90 --cuda-path=build/cuda -Wno-unknown-cuda-version"; do
   # shellcheck disable=SC2086 # several flags
   clang-19 -O2 -fopenmp -foffload-lto --offload-arch=$flags "$work/slow.c" -o "$work/slow" \
-    -L"$libraries" -lomptarget.devicertl -Wl,-mllvm=-openmp-opt-disable-spmdization
+    -L"$libraries" -lomptarget.devicertl
   fails_with "generic mode" tools/check_kernels.py "$work/slow"
   fails_with "moved to the heap" tools/check_kernels.py "$work/slow"
 done

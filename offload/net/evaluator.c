@@ -14,7 +14,7 @@ enum {
   THREAD_BATCH = 16,     // a CPU thread's share, which stays in its cache
   BATCH_MOVES = 1 << 18, // played in all the games of a batch
 };
-_Static_assert((int)BATCH_MOVES >= RK_MAX_GAME_PLIES, "any one game must fit");
+_Static_assert(+BATCH_MOVES >= +RK_MAX_GAME_PLIES, "any one game must fit");
 
 // What goes to the device, in one copy.
 typedef struct {
@@ -136,7 +136,7 @@ rk_status evaluate(rk_evaluator *evaluator, const rk_game *const *games, size_t 
                    rk_evaluation *evaluations, rk_message *message) {
   Evaluator *const self = (Evaluator *)evaluator;
   const Device *const device = self->pool.device;
-  size_t *const places = malloc((count + 1) * sizeof *places); // `policies` may still move
+  size_t *const places = calloc(count + 1, sizeof *places); // `policies` may still move
   rk_status status = places ? RK_OK : out_of_memory(message);
   uint32_t taken = 0;
   for (size_t first = 0, total = 0; status == RK_OK && first < count; first += taken) {

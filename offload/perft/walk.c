@@ -156,12 +156,15 @@ rk_status open_ply(Walk *walk, const Ply *parents, int later, Ply *ply) {
   const size_t kept = batch_bytes(walk) + (size_t)later * LEAST_BATCH * each;
   const size_t room = walk->unspent > kept ? (walk->unspent - kept) / each : 0;
   // Without merging, a part larger than a batch gains nothing.
-  const size_t limit = least(later ? room / 2 : room, walk->merge ? MOST_POSITIONS : walk->batch);
+  const size_t limit =
+      most(least(later ? room / 2 : room, walk->merge ? MOST_POSITIONS : walk->batch), LEAST_BATCH);
   size_t capacity = 0;
   const rk_status status = count_children(walk, parents, limit, &capacity);
   if (status != RK_OK) return status;
-  if (capacity > limit)
-    capacity = least(capacity, most(least(limit, room / (later + 1)), LEAST_BATCH));
+  // Merged plies that each just fail to fit would split without end, so they get the larger share.
+  const size_t share = room / (walk->merge ? least(later + 1, 4) : (size_t)later + 1);
+  ply->cramped = capacity > limit;
+  if (ply->cramped) capacity = most(least(limit, share), LEAST_BATCH);
   return allocate_ply(walk, capacity, ply);
 }
 
@@ -222,8 +225,8 @@ rk_status fill_ply(Walk *walk, Cursor *cursor, uint32_t share, uint32_t shares, 
 
   while (status == RK_OK && cursor->next < cursor->ply->length) {
     // Batches shrink with the room that is left. The last of it is not worth their launches.
-    const uint32_t room = ply->capacity - ply->length, rest = cursor->ply->length - cursor->next;
-    if (room < least(ply->capacity / 8, walk->batch / 8) && rest > room) break;
+    const uint32_t room = ply->capacity - ply->length;
+    if (ply->cramped && room < least(ply->capacity / 8, walk->batch / 8)) break;
     Batch batch;
     status = next_batch(walk, cursor, UINT32_MAX, room, &batch);
     if (status != RK_OK || batch.parent_count == 0) break;

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
   Level level;
   uint32_t length, capacity;
+  bool cramped; // the capacity is less than its parents' moves
   double begin, end;
   Buffer boards, paths, roots, slots;
 } Ply;

@@ -35,9 +35,10 @@ static rk_status parse_placement(Word word, Position *p, rk_message *message) {
       return failure(message, RK_BAD_INPUT,
                      "placement: '%s' in '%s' is not a man or a number of squares",
                      excerpt(word.text + i, 1).text, SHOW(word));
-    } else if (file++ < 8) {
-      p->men[man - man_letters] |= bit(rank * 8 + file - 1);
-      p->side[islower(letter) != 0] |= bit(rank * 8 + file - 1);
+    } else {
+      const Bitboard square = bit((rank * 8 + file++) & 63); // a long rank is refused at its end
+      p->men[man - man_letters] |= square;
+      p->side[islower(letter) != 0] |= square;
     }
   }
   if (rank >= 0) return failure(message, RK_BAD_INPUT, "placement: %d ranks, not 8", 7 - rank);
@@ -151,7 +152,8 @@ rk_status parse_fen(const char **cursor, bool chess960, Position *p, rk_message 
     if (word.length == 0)
       return failure(message, RK_BAD_INPUT, "%s: the field is missing", names[field]);
     if (field == 0) status = parse_placement(word, p, message);
-    if (field == 1 && !(p->black_to_move = word_is(word, "b")) && !word_is(word, "w"))
+    if (field == 1) p->black_to_move = word_is(word, "b");
+    if (field == 1 && !p->black_to_move && !word_is(word, "w"))
       return failure(message, RK_BAD_INPUT, "side to move: '%s' is not w or b", SHOW(word));
     if (field == 2) status = parse_castling(word, chess960, p, message);
     if (field == 3) status = parse_en_passant(word, p, message);

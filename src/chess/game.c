@@ -6,7 +6,7 @@
 #include "offload/chess/generate.h"
 #include "src/base/array.h"
 
-_Static_assert((int)MAX_LEGAL_MOVES == MAX_MOVES, "one bound");
+_Static_assert(+MAX_LEGAL_MOVES == +MAX_MOVES, "one bound");
 
 rk_status new_game(const Position *start, bool chess960, rk_game **game, rk_message *message) {
   *game = malloc(sizeof **game);
@@ -137,17 +137,17 @@ rk_status rk_game_play(rk_game *game, const char *moves, rk_message *message) {
 static bool is_operation(Word opcode, const char *rest) {
   static const char *const usual[] = {"acd",  "acn",  "acs", "am", "bm", "ce", "dm",
                                       "fmvn", "hmvc", "id",  "pm", "pv", "sm"};
-  rk_move move;
-  if (!isalpha((unsigned char)opcode.text[0]) || parse_uci(opcode, &move)) return false;
   for (size_t i = 0; i < LENGTH(usual); i++)
     if (word_is(opcode, usual[i])) return true;
   const bool numbered = strchr("cCdD", opcode.text[0]) && isdigit((unsigned char)opcode.text[1]);
   return numbered || strchr(rest, ';');
 }
 
+// NULL if a string is not closed. A lone quote at the very end closes a quoted record.
 static const char *end_of_operation(const char *text) {
-  for (bool quoted = false; *text && (quoted || *text != ';'); text++) quoted ^= *text == '"';
-  return text;
+  bool quoted = false;
+  for (; *text && (quoted || *text != ';'); text++) quoted ^= *text == '"';
+  return quoted && text[-1] != '"' ? NULL : text;
 }
 
 static rk_status read_operations(rk_game *game, const char *cursor, OperationVisitor visitor,
@@ -155,12 +155,14 @@ static rk_status read_operations(rk_game *game, const char *cursor, OperationVis
   rk_status status = RK_OK;
   for (bool first = true; status == RK_OK; first = false) {
     const Word opcode = take_word(&cursor);
+    rk_move move;
     if (*opcode.text == '\0' || *opcode.text == '#') break;
     if (opcode.length == 0) {
       cursor++;
     } else if (word_is(opcode, "moves")) {
       status = play_words(game, &cursor, message);
-    } else if (first && !is_operation(opcode, cursor)) {
+    } else if (parse_uci(opcode, &move) || !isalpha((unsigned char)*opcode.text) ||
+               (first && !is_operation(opcode, cursor))) {
       status = failure(message, RK_BAD_INPUT,
                        "after the position: '%s' is not 'moves' or an EPD operation", SHOW(opcode));
     } else {
@@ -171,6 +173,7 @@ static rk_status read_operations(rk_game *game, const char *cursor, OperationVis
       if (game->length == 0) game->last = game->start;
       if (status == RK_OK && visitor) status = visitor(context, opcode, cursor, message);
       cursor = end_of_operation(cursor);
+      if (!cursor) return failure(message, RK_BAD_INPUT, "%s: a quote is not closed", SHOW(opcode));
     }
   }
   return status;

@@ -1,8 +1,12 @@
 #include "src/chess/pgn.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 #include "src/chess/san.h"
+
+#define ELLIPSIS "…"
+#define FIGURINE_PREFIX "\xe2\x99" // in UTF-8
 
 // The game that is being read.
 typedef struct {
@@ -11,7 +15,8 @@ typedef struct {
   char fen[256];
   bool chess960;
   bool named, moving, ended; // it has an Event tag; its move text has begun; it is over
-  bool in_comment, failed;
+  bool in_comment, after_number, has_result, set_up, failed;
+  long number;    // the last move number
   int variations; // those that are open
   rk_status fatal;
 } Reading;
@@ -74,6 +79,7 @@ static const char *read_tag(Reading *reading, const char *text) {
   }
   const Word value = {open + 1, (size_t)(close - open - 1)};
   if (word_is(name, "Variant")) read_variant(reading, value);
+  reading->set_up |= word_is(name, "SetUp") && word_is(value, "1");
   if (word_is(name, "FEN")) {
     if (value.length >= sizeof reading->fen)
       refuse(reading, "FEN tag: too long");
@@ -87,6 +93,7 @@ static void start_moves(Reading *reading) {
   begin(reading);
   if (reading->moving) return;
   reading->moving = true;
+  if (reading->set_up && !reading->fen[0]) refuse(reading, "the SetUp tag has no FEN tag with it");
   if (reading->failed) return;
   rk_message message;
   const rk_status status = rk_game_parse(reading->fen[0] ? reading->fen : START_FEN,
@@ -96,35 +103,58 @@ static void start_moves(Reading *reading) {
   note_fault(reading, status, &message);
 }
 
-// Move numbers, "$12" glyphs, and signs such as "+-" or "!?" that stand alone.
-static bool is_annotation(Word word) {
-  if (word.text[0] == '$' || word_is(word, "e.p.") || word_is(word, "N") || word_is(word, "D"))
-    return true;
-  if (word_is(word, "--") || word_is(word, "0000")) return false;
-  const bool number = isdigit((unsigned char)word.text[0]);
-  for (size_t i = 0; i < word.length; i++) {
-    const unsigned char letter = word.text[i];
-    if (number ? !isdigit(letter) : isalnum(letter)) return false;
-  }
+// "$12" glyphs, signs such as "+-" or "!?" that stand alone, and Scid's novelty and diagram marks.
+static bool is_annotation(const Reading *reading, Word word) {
+  if (word.text[0] == '$' || word_is(word, "e.p.")) return true;
+  if (word_is(word, "N") || word_is(word, "D")) return !reading->after_number;
+  if (word_is(word, "--") || strncmp(word.text, FIGURINE_PREFIX, 2) == 0) return false;
+  for (size_t i = 0; i < word.length; i++)
+    if (isalnum((unsigned char)word.text[i])) return false;
   return true;
 }
 
+static bool is_result(Word word) {
+  static const char *const results[] = {"1-0", "0-1", "1/2-1/2", "1/2", "*",
+                                        "1–0", "0–1", "½-½",     "½–½", "1/2–1/2"};
+  for (size_t i = 0; i < sizeof results / sizeof *results; i++)
+    if (word_is(word, results[i])) return true;
+  return false;
+}
+
+// Lists of openings have no tags or results: there, a new "1." is all that ends a game.
+static const char *read_move_number(Reading *reading, const char *text, const char *end) {
+  if (reading->variations > 0) return end;
+  const long number = strtol(text, NULL, 10);
+  const char *const dots = end + strspn(end, " ");
+  const bool blacks =
+      strncmp(dots, ELLIPSIS, 3) == 0 || (*dots == '.' && dots[1 + strspn(dots + 1, " ")] == '.');
+  reading->ended = number == 1 && !blacks && reading->moving;
+  if (reading->ended) return text;
+  if (number < reading->number) refuse(reading, "the move numbers go backwards");
+  reading->number = number;
+  reading->after_number = true;
+  return end;
+}
+
 static const char *read_token(Reading *reading, const char *text) {
-  Word word = {text, 1};
   // A move number may touch its move, as in "1.e4" and "1…e5".
-  const size_t digits = strspn(text, "0123456789");
-  if (digits > 0 && (text[digits] == '.' || strncmp(text + digits, "\xe2\x80\xa6", 3) == 0))
-    return text + digits + (text[digits] == '.' ? 0 : 3);
+  const char *const end = text + strspn(text, "0123456789");
+  if (*text != '0' && end > text && (strchr(SPACES ".{", *end) || strncmp(end, ELLIPSIS, 3) == 0))
+    return read_move_number(reading, text, end);
+  Word word = {text, 1};
   while (text[word.length] && !separator_length(text + word.length, SPACES "{};()[$"))
     word.length++;
   if (reading->variations > 0) return text + word.length;
 
-  start_moves(reading);
-  reading->ended = word_is(word, "1-0") || word_is(word, "0-1") || word_is(word, "1/2-1/2") ||
-                   word_is(word, "1/2") || word_is(word, "*");
-  rk_message message;
-  if (!reading->ended && !reading->failed && !is_annotation(word))
-    note_fault(reading, play_san(reading->record->game, word, &message), &message);
+  if (is_result(word)) {
+    reading->ended = reading->has_result = reading->record->line > 0;
+  } else if (!is_annotation(reading, word)) {
+    rk_message message;
+    start_moves(reading);
+    if (!reading->failed)
+      note_fault(reading, play_san(reading->record->game, word, &message), &message);
+    reading->after_number = false;
+  }
   return text + word.length;
 }
 
@@ -135,7 +165,7 @@ static const char *read_item(Reading *reading, const char *text) {
     reading->in_comment = !close;
     return close ? close + 1 : "";
   }
-  const size_t space = separator_length(text, SPACES ".");
+  const size_t space = strncmp(text, ELLIPSIS, 3) == 0 ? 3 : separator_length(text, SPACES ".");
   if (space) return text + space;
   switch (*text) {
   case ';': return "";
@@ -181,6 +211,8 @@ rk_status next_pgn_game(Pgn *pgn, Record *record, rk_message *message) {
   if (reading.in_comment) refuse(&reading, "a comment is not closed");
   if (reading.variations > 0) refuse(&reading, "a variation is not closed");
   if (record->line > 0) start_moves(&reading);
+  if (reading.named && !reading.has_result && !reading.failed && !pgn->cursor)
+    set_message(&record->message, "the file ends before this game's result: it may be cut");
   if (reading.fatal != RK_OK) status = failure(message, reading.fatal, "%s", record->message.text);
   if (reading.failed || status != RK_OK) {
     rk_game_free(record->game);

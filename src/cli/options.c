@@ -125,7 +125,10 @@ static error_t take_option(int key, char *text, struct argp_state *state) {
   case CHESS960: o->chess960 = true; break;
   case JSON: o->json = true; break;
   case FEN: o->fen = text; break;
-  case MOVES: o->moves = text; break;
+  case MOVES:
+    if (o->moves) argp_error(state, "give --moves once, with quotes round the list");
+    o->moves = text;
+    break;
   case MEMORY: o->perft.memory = size(state, text); break;
   case NO_DEDUP: o->perft.no_dedup = true; break;
   case DIVIDE: o->divide = true; break;

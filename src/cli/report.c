@@ -10,11 +10,11 @@
 
 enum { EXIT_SIGNAL = 128 };
 
-static volatile sig_atomic_t holding, pending_signal;
-static bool bar_shown;
+static const char erase_line[] = "\r\033[K";
+static volatile sig_atomic_t holding, pending_signal, bar_shown;
 
 void clear_bar(void) {
-  if (bar_shown) fputs("\r\033[K", stderr);
+  if (bar_shown) fputs(erase_line, stderr);
   bar_shown = false;
 }
 
@@ -96,6 +96,7 @@ json_t *json_text(const char *text) {
 }
 
 static void on_signal(int number) {
+  if (bar_shown) (void)!write(STDERR_FILENO, erase_line, sizeof erase_line - 1);
   if (!holding || pending_signal) _exit(EXIT_SIGNAL + number);
   pending_signal = number;
 }
@@ -117,9 +118,7 @@ void catch_signals(void) {
 
 void hold_signals(bool held) {
   holding = held;
-  if (held || !pending_signal) return;
-  note("interrupted");
-  exit(EXIT_SIGNAL + pending_signal);
+  if (!held && pending_signal) _exit(EXIT_SIGNAL + pending_signal);
 }
 
 static bool show_progress(double done, void *context) {
@@ -136,7 +135,7 @@ static bool show_progress(double done, void *context) {
       if (done > 0) fprintf(stderr, "  %.0f s left", spent * (1 - done) / done);
     }
   }
-  return !pending_signal;
+  return true;
 }
 
 rk_perft_options start_progress(const Options *options, Progress *progress) {
@@ -144,13 +143,11 @@ rk_perft_options start_progress(const Options *options, Progress *progress) {
   rk_perft_options perft = options->perft;
   perft.progress = show_progress;
   perft.context = progress;
-  hold_signals(true);
   return perft;
 }
 
 double end_progress(const Progress *progress) {
   const double seconds = omp_get_wtime() - progress->start;
   clear_bar();
-  hold_signals(false);
   return seconds;
 }

@@ -53,7 +53,7 @@ json_t *json_text(const char *text);
 void catch_signals(void);
 void hold_signals(bool held);
 
-// Times a count, and draws a progress bar if stderr is a terminal. Signals cancel the count.
+// Times a count, and draws a progress bar if stderr is a terminal.
 typedef struct {
   double start, drawn;
 } Progress;

@@ -2,6 +2,7 @@
 #include "src/perft/suite.h"
 
 #include "src/cli/report.h"
+#include "src/io/text_file.h"
 
 typedef struct {
   const Options *options;
@@ -23,6 +24,7 @@ static void on_mismatch(void *context, const Mismatch *m) {
     clear_bar();
     printf("%s:%zu: %s%s%s: depth %d: expected %s, counted %s\n", listener->file, m->line, m->id,
            *m->id ? ": " : "", fen, m->depth, expected.text, counted.text);
+    fflush(stdout);
   }
 }
 
@@ -45,8 +47,8 @@ int suite_command(const Options *options) {
     const SuiteOptions suite = {
         options->chess960, options->max_nodes, start_progress(options, &progress), on_mismatch,
         on_note,           &listener};
-    listener.file = options->files[i];
-    const rk_status outcome = run_suite(backend, listener.file, &suite, &totals, &message);
+    listener.file = input_name(options->files[i]);
+    const rk_status outcome = run_suite(backend, options->files[i], &suite, &totals, &message);
     seconds += end_progress(&progress);
     result = worse(result, finish(outcome, &message));
   }

@@ -8,7 +8,7 @@ typedef enum { MOVES, PERFT, STATS, UNIQUE, NETWORK } Work;
 typedef struct {
   const char *name;
   Work work;
-  size_t one_in; // of the positions
+  int one_in; // of the positions
   rk_perft_options perft;
   rk_precision precision;
   rk_history history;

@@ -81,10 +81,11 @@ rk_status next_record(RecordReader *reader, Record *record, rk_message *message)
   while (status == RK_OK && is_blank(line));
   if (status != RK_OK || !line.text) return status;
   record->line = reader->file.number;
+  if (strncmp(line.text, "[Event ", 7) == 0)
+    return failure(message, RK_BAD_INPUT, "%s:%zu: this is PGN, not a position: pass --pgn",
+                   reader->file.name, record->line);
   if (line.fault)
     set_message(&record->message, "%s", line.fault);
-  else if (*line.text == '[')
-    set_message(&record->message, "this is a PGN tag, not a position: pass --pgn");
   else if (rk_game_parse(line.text, reader->pgn.chess960, &record->game, &record->message) ==
            RK_FAILURE)
     return out_of_memory(message);

@@ -1,71 +1,47 @@
 #include "src/io/text_file.h"
 
-#include <archive.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "src/chess/words.h"
 
 // The rest of a line that is too long is skipped, up to this. Past it the file is not text.
 enum { MAX_SKIPPED_BYTES = 64 * MAX_LINE_BYTES };
 
-static rk_status archive_failed(TextFile *file, rk_message *message) {
-  const char *const cause = archive_error_string(file->archive);
-  return failure(message, RK_BAD_INPUT, "%s: cut, damaged or unreadable: %s", file->name,
-                 cause ? cause : "the archive ends early");
+static rk_status name_file(const TextFile *file, rk_status status, rk_message *message) {
+  return status == RK_OK ? RK_OK : failure(message, status, "%s: %s", file->name, message->text);
+}
+
+const char *input_name(const char *path) {
+  return !path || strcmp(path, "-") == 0 ? "stdin" : path;
 }
 
 rk_status open_text(const char *path, TextFile *file, rk_message *message) {
-  const bool standard = !path || strcmp(path, "-") == 0;
-  *file = (TextFile){.name = standard ? "stdin" : path};
-  file->descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-  struct stat facts;
-  if (file->descriptor < 0 || fstat(file->descriptor, &facts) != 0)
-    return failure(message, RK_BAD_INPUT, "%s: %s", file->name, strerror(errno));
-  if (S_ISDIR(facts.st_mode))
-    return failure(message, RK_BAD_INPUT, "%s: %s", file->name, strerror(EISDIR));
-
-  file->line = malloc(MAX_LINE_BYTES + 1);
-  file->archive = archive_read_new();
-  if (!file->line || !file->archive) return out_of_memory(message);
-  archive_read_support_filter_gzip(file->archive);
-  archive_read_support_filter_zstd(file->archive);
-  archive_read_support_format_empty(file->archive);
-  archive_read_support_format_raw(file->archive);
-  struct archive_entry *entry;
-  int result = archive_read_open_fd(file->archive, file->descriptor, 1 << 16);
-  if (result == ARCHIVE_OK) result = archive_read_next_header(file->archive, &entry);
-  file->ended = result == ARCHIVE_EOF;
-  return result == ARCHIVE_OK || file->ended ? RK_OK : archive_failed(file, message);
+  *file = (TextFile){.name = input_name(path), .line = malloc(MAX_LINE_BYTES + 1)};
+  if (!file->line) return out_of_memory(message);
+  return name_file(file, open_unpacker(file->name == path ? path : NULL, &file->source, message),
+                   message);
 }
 
 void close_text(TextFile *file) {
-  archive_read_free(file->archive);
+  close_unpacker(file->source);
   free(file->line);
-  if (file->descriptor >= 0) close(file->descriptor);
 }
 
 bool would_wait(const TextFile *file) {
-  const bool only_newline =
-      file->after_return && file->end - file->next == 1 && *file->next == '\n';
-  struct pollfd request = {file->descriptor, POLLIN};
-  return (file->next == file->end || only_newline) && !file->ended && poll(&request, 1, 2) == 0;
+  bool comment = false;
+  for (const char *at = file->next; at != file->end; at++) {
+    comment = *at == '#' || (comment && *at != '\n' && *at != '\r');
+    if (!comment && !strchr(SPACES, *at)) return false;
+  }
+  return unpacker_would_wait(file->source);
 }
 
 static rk_status refill(TextFile *file, rk_message *message) {
-  const void *block = NULL;
-  size_t size = 0;
-  la_int64_t offset;
-  const int result = archive_read_data_block(file->archive, &block, &size, &offset);
-  file->ended = result != ARCHIVE_OK;
-  if (file->ended) return result == ARCHIVE_EOF ? RK_OK : archive_failed(file, message);
-  file->next = block;
-  file->end = file->next + size;
-  return RK_OK;
+  size_t count = 0;
+  const rk_status status = unpack_block(file->source, &file->next, &count, message);
+  file->ended = status != RK_OK || count == 0;
+  file->end = file->next + (file->ended ? 0 : count);
+  return name_file(file, status, message);
 }
 
 // Reads up to a line's end, which is LF, CRLF or CR, or until `length` passes `limit`.

@@ -1,15 +1,14 @@
 // The lines of a file that may be compressed with gzip or zstd, in constant memory.
 #pragma once
 
-#include <rookery/rookery.h>
+#include "src/io/unpack.h"
 
 enum { MAX_LINE_BYTES = 1 << 20 };
 
 typedef struct {
   const char *name; // for messages
   size_t number;    // of the last line read
-  int descriptor;
-  struct archive *archive;
+  Unpacker *source;
   const char *next, *end; // unpacked and not yet read
   bool after_return, skipping, ended;
   char *line;
@@ -19,6 +18,9 @@ typedef struct {
   const char *text;  // trimmed; NULL at the end of the file. Valid until the next line is read
   const char *fault; // why the line cannot be used, in which case its text is empty
 } Line;
+
+// What messages call the file.
+const char *input_name(const char *path);
 
 // `path` is NULL or "-" for standard input, and must outlive the file. Close it even on failure.
 rk_status open_text(const char *path, TextFile *file, rk_message *message);

@@ -1,10 +1,9 @@
 // Reads an Lc0 weights file, and refuses by name what Rookery cannot run.
-#include <errno.h>
 #include <stdio.h>
-#include <zlib.h>
 
 #include "src/base/array.h"
 #include "src/base/message.h"
+#include "src/io/unpack.h"
 #include "src/net/decode.h"
 
 enum { MAX_FILE_BYTES = 1 << 30, MAGIC = 0x1c0, STORED_POLICY_CHANNELS = 80 };
@@ -15,28 +14,23 @@ typedef struct {
 } Contents;
 
 static rk_status read_contents(const char *path, Contents *contents, rk_message *message) {
-  enum { STEP = 1 << 20 };
-  const gzFile file = gzopen(path, "rbe");
-  if (!file) return failure(message, RK_BAD_INPUT, "%s", strerror(errno));
-  rk_status status = RK_OK;
-  for (int got = 1; status == RK_OK && got > 0;) {
-    if (contents->length > MAX_FILE_BYTES) {
+  Unpacker *source;
+  rk_status status = open_unpacker(path, &source, message);
+  while (status == RK_OK) {
+    const char *block;
+    size_t count;
+    status = unpack_block(source, &block, &count, message);
+    if (status != RK_OK || count == 0) break;
+    if (contents->length + count > MAX_FILE_BYTES) {
       status = failure(message, RK_BAD_INPUT, "unpacked, it is larger than the limit of 1 GiB");
-    } else if (!GROW(contents->bytes, contents->capacity, contents->length + STEP)) {
-      status = out_of_memory(message);
+    } else if (GROW(contents->bytes, contents->capacity, contents->length + count)) {
+      memcpy(contents->bytes + contents->length, block, count);
+      contents->length += count;
     } else {
-      got = gzread(file, contents->bytes + contents->length, STEP);
-      if (got > 0) contents->length += got;
+      status = out_of_memory(message);
     }
   }
-  int error = Z_OK;
-  gzerror(file, &error);
-  if (error != Z_OK)
-    status = failure(message, RK_BAD_INPUT, "%s",
-                     error == Z_ERRNO       ? strerror(errno)
-                     : error == Z_BUF_ERROR ? "the gzip archive is cut short"
-                                            : "the gzip archive is damaged");
-  gzclose(file);
+  close_unpacker(source);
   return status;
 }
 

@@ -58,6 +58,10 @@ static void keep_id(Suite *suite, const char *text) {
 static rk_status visit_operation(void *suite, Word opcode, const char *operands,
                                  rk_message *message) {
   if (word_is(opcode, "id")) keep_id(suite, operands);
+  if (word_is(opcode, "depth") || word_is(opcode, "perft")) {
+    const Word depth = take_word(&operands);
+    return add_check(suite, depth, operands, message);
+  }
   if (tolower(*opcode.text) != 'd' || (opcode.length > 1 && isalpha((unsigned char)opcode.text[1])))
     return RK_OK;
   const Word depth =
@@ -92,6 +96,9 @@ static rk_status read_line(Suite *suite, const char *text, rk_message *message) 
   message->text[0] = '\0';
   if (word_is(keyword, "id")) {
     keep_id(suite, rest);
+  } else if (word_is(keyword, "perft") && strcspn(rest, ";") < strcspn(rest, "#") &&
+             peek_word(strchr(rest, ';') + 1).length > 0) {
+    status = failure(message, RK_BAD_INPUT, "a 'perft' line holds one count");
   } else if (word_is(keyword, "perft")) {
     const Word depth = take_word(&rest);
     status = suite->game
