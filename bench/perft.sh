@@ -19,7 +19,7 @@ measure() {
   done
   mapfile -t counting < <(printf '%s\n' "${counting[@]}" | sort -g)
   mapfile -t whole < <(printf '%s\n' "${whole[@]}" | sort -g)
-  printf '%-30s %8.3f s (%.3f to %.3f)  %10.2f G/s  process %.2f s\n' "$name" "${counting[1]}" \
+  printf '%-33s %8.3f s (%.3f to %.3f)  %10.2f G/s  process %.2f s\n' "$name" "${counting[1]}" \
     "${counting[0]}" "${counting[2]}" "$(awk "BEGIN { print $count / ${counting[1]} / 1e9 }")" "${whole[1]}"
 }
 
@@ -40,6 +40,7 @@ else
     awk "BEGIN { t = $EPOCHREALTIME - $start; printf \"Stockfish, go perft 7: %.2f s, %.3f G/s\n\", t, 3.19590186 / t }"
   fi
   for ((threads = 1; threads <= $(nproc); threads *= 2)); do
-    measure "start 8, no dedup, $threads threads" 84998978956 perft 8 --no-dedup --backend host --threads $threads
+    measure "Kiwipete 6, no dedup, $threads threads" 8031647685 perft 6 --no-dedup --fen "$kiwipete" \
+      --backend host --threads $threads
   done
 fi

@@ -12,6 +12,9 @@ endfunction()
 
 set(host_flags -fopenmp -fno-math-errno)
 set(link_flags -fopenmp ${toolchain_flags} ${toolchain_link})
+if(rookery_targets MATCHES "sm_|gfx")
+  list(APPEND link_flags -Rpass-missed=openmp-opt) # tools/check_kernels.py reads these remarks
+endif()
 if(ROOKERY_CPU)
   list(APPEND host_flags -march=${ROOKERY_CPU})
 endif()

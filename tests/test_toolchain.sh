@@ -55,8 +55,8 @@ libraries=$(llvm-config-19 --libdir)
 for flags in "gfx90a -nogpulib" "sm_90 --cuda-path=build/cuda -Wno-unknown-cuda-version"; do
   # shellcheck disable=SC2086 # several flags
   clang-19 -O2 -fopenmp -foffload-lto --offload-arch=$flags "$work/slow.c" -o "$work/slow" \
-    -L"$libraries" -lomptarget.devicertl
-  fails_with "generic mode" tools/check_kernels.py "$work/slow"
-  fails_with "moved to the heap" tools/check_kernels.py "$work/slow"
+    -L"$libraries" -lomptarget.devicertl -Rpass-missed=openmp-opt 2>"$work/log"
+  fails_with "generic mode" tools/check_kernels.py "$work/slow" "$work/log"
+  fails_with "moved to the heap" tools/check_kernels.py "$work/slow" "$work/log"
 done
 echo "$passed passed, 0 failed"

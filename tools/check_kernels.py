@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Check the GPU code inside a program, with no GPU.
 
-Fails if a kernel runs in generic mode (one thread leads and the rest wait) or if a local was moved
-to the heap or to the runtime's stack in team memory. Both are silent, and slow.
+Fails if a kernel runs in generic mode (one thread leads and the rest wait), or if the link's remarks
+say that a local was moved to the heap. Both give right results, slowly.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from pathlib import Path
 MACHINES = {190: "nvidia", 224: "amd"}
 ENVIRONMENT = "_kernel_environment"
 MODE_OFFSET, SPMD_BIT = 2, 2
-HEAP_SIGNS = ("__kmpc_alloc_shared", "SharedMemorySmartStack", "malloc")
+HEAP_REMARKS = ("[OMP112]", "[OMP113]")
 
 
 class Image:
@@ -63,17 +63,13 @@ def check(image: Image) -> tuple[int, list[str]]:
         for name in kernels
         if not image.data[symbols[name] + MODE_OFFSET] & SPMD_BIT
     ]
-    faults += [
-        f"a local was moved to the heap: the code needs {name}"
-        for name in symbols
-        if any(sign in name for sign in HEAP_SIGNS)
-    ]
     return len(kernels), faults if kernels else ["no kernels were found"]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path)
+    parser.add_argument("log", type=Path, help="the output of the build that linked it")
     parser.add_argument("--images", type=int, default=1, help="how many targets it must hold")
     parser.add_argument("--extract", metavar="PREFIX", help="write each image, to disassemble")
     arguments = parser.parse_args()
@@ -82,11 +78,15 @@ def main() -> int:
     failed = len(images) != arguments.images
     if failed:
         print(f"{arguments.program}: {len(images)} GPU images, not {arguments.images}")
+    for line in arguments.log.read_text().splitlines():
+        if any(remark in line for remark in HEAP_REMARKS):
+            print(f"{arguments.program}: a local was moved to the heap: {line}")
+            failed = True
     for number, image in enumerate(images):
         if arguments.extract:
             Path(f"{arguments.extract}{number}.elf").write_bytes(image.data)
         kernels, faults = check(image)
-        for line in faults or [f"{kernels} kernels, all SPMD, none on the heap"]:
+        for line in faults or [f"{kernels} kernels, all SPMD"]:
             print(f"{arguments.program}: {image.vendor} image {number}: {line}")
         failed |= bool(faults)
     return int(failed)

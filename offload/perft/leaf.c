@@ -7,13 +7,8 @@
 #include "offload/perft/kernels.h"
 #include "offload/platform/team.h"
 
-#ifndef QUEUE_SIZE
-#define QUEUE_SIZE 5120
-#endif
-#ifndef LEAF_TEAMS
-#define LEAF_TEAMS 3
-#endif
-_Static_assert(QUEUE_SIZE > MAX_MOVES, "one position's moves and its pass must fit");
+enum { QUEUE_SIZE = 20 * BLOCK_ITEMS };
+_Static_assert(+QUEUE_SIZE > +MAX_MOVES, "one position's moves and its pass must fit");
 
 // Lives in team memory. Each position has a slot.
 typedef struct {
@@ -100,7 +95,7 @@ INLINE void count_block(const Board *parents, const Link *links, int length, uin
 void count_two_plies(const Device *device, const Board *parents, const Link *links, uint32_t count,
                      uint32_t *leaves) {
   const uint32_t blocks = block_count(count);
-#pragma omp target teams distribute LAUNCH(device, blocks, LEAF_TEAMS)                             \
+#pragma omp target teams distribute LAUNCH(device, blocks, 4)                             \
     is_device_ptr(parents, links, leaves)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(Bench, bench)

@@ -132,7 +132,7 @@ rk_status run_unique(const Device *device, const rk_game *game, const rk_perft_o
     Ply children;
     Cursor cursor = {&ply};
     ply.begin = 0, ply.end = 1;
-    status = open_ply(&walk, &ply, depth < options->depth, &children);
+    status = open_ply(&walk, &ply, 0, &children);
     if (status == RK_OK) status = fill_ply(&walk, &cursor, 0, 1, &children);
     positions[depth] = children.length;
     if (status == RK_OK && cursor.next < ply.length) {
