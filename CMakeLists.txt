@@ -40,16 +40,17 @@ add_custom_command(OUTPUT generated/weights.pb-c.c generated/weights.pb-c.h
 add_library(kernels OBJECT
   generated/attack_tables.c
   offload/chess/list.c
-  offload/net/input.c offload/net/layers.c offload/net/output.c
+  offload/net/attention.c offload/net/input.c offload/net/layers.c offload/net/output.c
   offload/perft/expand.c offload/perft/leaf.c offload/perft/tally.c
   offload/platform/device.c)
 target_link_libraries(kernels PRIVATE offload)
 
 add_library(librookery STATIC
-  cpu_ref/backend.c cpu_ref/network.c cpu_ref/perft.c cpu_ref/planes.c cpu_ref/rules.c
+  cpu_ref/backend.c cpu_ref/body.c cpu_ref/heads.c cpu_ref/layers.c cpu_ref/perft.c
+  cpu_ref/planes.c cpu_ref/rules.c
   generated/weights.pb-c.c
   offload/backend.c
-  offload/net/evaluator.c offload/net/model.c
+  offload/net/evaluator.c offload/net/model.c offload/net/plan.c
   offload/perft/perft.c offload/perft/walk.c
   offload/platform/vendor.c
   src/backend.c
@@ -57,7 +58,8 @@ add_library(librookery STATIC
   src/chess/fen.c src/chess/game.c src/chess/pgn.c src/chess/san.c
   src/diff/compare.c src/diff/diff.c src/diff/games.c
   src/io/records.c src/io/text_file.c src/io/unpack.c
-  src/net/decode.c src/net/load.c src/net/network.c src/net/random_net.c
+  src/net/body.c src/net/decode.c src/net/heads.c src/net/load.c src/net/network.c
+  src/net/random_net.c
   src/perft/suite.c)
 # Clang leaves out device code that it finds only in an archive, so programs get these objects.
 target_sources(librookery INTERFACE $<TARGET_OBJECTS:kernels>)

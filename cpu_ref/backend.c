@@ -10,7 +10,8 @@ typedef struct {
   rk_evaluator base;
   const rk_net *net;
   rk_policy_entry *policies;
-  size_t capacity;
+  float *embeddings;
+  size_t capacity, embedding_capacity;
 } RefEvaluator;
 
 static int last_moves(const rk_game *game, RefMove moves[REF_MAX_MOVES]) {
@@ -51,13 +52,16 @@ static rk_status evaluate(rk_evaluator *evaluator, const rk_game *const *games, 
   RefMove moves[REF_MAX_MOVES];
   for (size_t i = 0; i < count; i++) firsts[i + 1] = firsts[i] + last_moves(games[i], moves);
 
-  bool fine = GROW(self->policies, self->capacity, firsts[count]);
+  const size_t each = evaluator->options.embedding ? 64 * self->net->input.outputs : 0;
+  bool fine = GROW(self->policies, self->capacity, firsts[count]) &&
+              GROW(self->embeddings, self->embedding_capacity, count * each);
   if (fine) {
 #pragma omp parallel for schedule(dynamic) reduction(&& : fine)                                    \
     num_threads(((RefBackend *)evaluator->backend)->threads)
     for (size_t i = 0; i < count; i++)
-      fine = fine && ref_evaluate(self->net, games[i], evaluator->options.history, &evaluations[i],
-                                  self->policies + firsts[i]);
+      fine = fine &&
+             ref_evaluate(self->net, games[i], evaluator->options.history, &evaluations[i],
+                          self->policies + firsts[i], each ? self->embeddings + i * each : NULL);
   }
   free(firsts);
   return fine ? RK_OK : out_of_memory(message);
@@ -65,6 +69,7 @@ static rk_status evaluate(rk_evaluator *evaluator, const rk_game *const *games, 
 
 static void close_evaluator(rk_evaluator *evaluator) {
   free(((RefEvaluator *)evaluator)->policies);
+  free(((RefEvaluator *)evaluator)->embeddings);
   free(evaluator);
 }
 

@@ -1,4 +1,4 @@
-// Lc0's classical input: 8 slots of 13 planes for the game's last positions, then 8 more.
+// Lc0's input: 8 slots of 13 planes for the game's last positions, then 8 more.
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,34 +45,103 @@ static bool goes_before_start(const RefBoard *start, rk_history fill, long numbe
   return fill == RK_HISTORY_ALWAYS || !is_standard_start(start);
 }
 
-bool ref_planes(const rk_game *game, rk_history fill, float planes[INPUT_PLANES][64]) {
-  const long last = (long)game->length;
-  RefBoard *const boards = malloc((last + 1) * sizeof *boards);
-  if (!boards) return false;
-  boards[0] = ref_board(&game->start);
-  int clock = game->start.clock;
-  for (long i = 0; i < last; i++) {
-    const RefMove move = ref_move(game->moves[i]);
-    clock = ref_is_pawn_move(&boards[i], move) || ref_is_capture(&boards[i], move) ? 0 : clock + 1;
-    boards[i + 1] = ref_play(&boards[i], move);
-  }
+// A game's positions, with the half-move clock of each.
+typedef struct {
+  RefBoard *boards;
+  int *clocks;
+  long last;
+} Story;
 
-  const bool black = boards[last].black;
-  memset(planes, 0, sizeof(float[INPUT_PLANES][64]));
-  for (long slot = 0; slot < 8; slot++) {
-    const long number = last - slot;
-    if (number < 0 && !goes_before_start(&boards[0], fill, number)) break;
-    const RefBoard board = number < 0 ? before_double_step(boards[0]) : boards[number];
-    write_men(&board, black, planes + 13 * slot);
-    fill_plane(planes[13 * slot + 12], (float)is_repeated(boards, number));
+static void write_slots(const Story *story, int format, rk_history fill, float planes[][64]) {
+  const bool canonical = format >= 3, repeats_only = format % 128 == 5;
+  const RefBoard *const boards = story->boards, *const now = &boards[story->last];
+  for (long number = story->last, slot = 0; slot < 8; number--) {
+    const long kept = number < 0 ? 0 : number;
+    if (canonical && memcmp(boards[kept].castling, now->castling, sizeof now->castling) != 0) break;
+    if (canonical && number != story->last && boards[kept].en_passant != REF_NONE) break;
+    if (number < 0 && (repeats_only || !goes_before_start(&boards[0], fill, number))) break;
+    const bool repeated = is_repeated(boards, number);
+    if (!repeats_only || repeated || number == story->last) {
+      const RefBoard board = number < 0 ? before_double_step(boards[0]) : boards[number];
+      write_men(&board, now->black, planes + 13 * slot);
+      fill_plane(planes[13 * slot++ + 12], (float)repeated);
+    }
+    if (canonical && story->clocks[kept] == 0) break;
   }
-  for (int wing = 0; wing < 2; wing++) {
-    fill_plane(planes[104 + wing], (float)(boards[last].castling[black][wing] != REF_NONE));
-    fill_plane(planes[106 + wing], (float)(boards[last].castling[!black][wing] != REF_NONE));
+}
+
+static void write_state(const RefBoard *now, int clock, int format, float planes[][64]) {
+  for (int theirs = 0; theirs < 2; theirs++) {
+    for (int wing = 0; wing < 2; wing++) {
+      const signed char rook = now->castling[now->black != theirs][wing];
+      if (rook != REF_NONE && format == 1) fill_plane(planes[104 + 2 * theirs + wing], 1);
+      if (rook != REF_NONE && format > 1) planes[104 + wing][56 * theirs + rook % 8] = 1;
+    }
   }
-  fill_plane(planes[108], (float)black);
-  fill_plane(planes[109], (float)clock);
+  if (format <= 2) fill_plane(planes[108], (float)now->black);
+  if (format > 2 && now->en_passant != REF_NONE) planes[108][56 + now->en_passant % 8] = 1;
+  fill_plane(planes[109], format <= 3 ? (float)clock : (float)clock / 100);
+  fill_plane(planes[110], (float)(format > 128 && now->black));
   fill_plane(planes[111], 1);
-  free(boards);
-  return true;
+}
+
+int ref_transformed(int square, int transform) {
+  const int file = transform & 1 ? 7 - square % 8 : square % 8;
+  const int rank = transform & 2 ? 7 - square / 8 : square / 8;
+  return transform & 4 ? (7 - file) * 8 + 7 - rank : rank * 8 + file;
+}
+
+// The squares of the men in the planes that are bits of `chosen`, as a number.
+static uint64_t squares_of(float planes[][64], int chosen, int transform) {
+  uint64_t squares = 0;
+  for (int i = 0; i < 12 * 64; i++)
+    if (chosen >> i / 64 & 1 && planes[i / 64][i % 64] != 0)
+      squares |= 1ULL << ref_transformed(i % 64, transform);
+  return squares;
+}
+
+static int choose_transform(float planes[][64], const RefBoard *now) {
+  // All men, ours, kings, queens, rooks, knights, bishops.
+  static const int tie_breaks[] = {07777, 00077, 04040, 02020, 01010, 00202, 00404};
+  for (int i = 0; i < 4; i++)
+    if (now->castling[i / 2][i % 2] != REF_NONE) return 0;
+  int king = 0;
+  while (planes[5][king] == 0) king++;
+  if (squares_of(planes, 00101, 0)) return king % 8 < 4;
+  const int transform = (king % 8 < 4) + 2 * (king / 8 >= 4),
+            moved = ref_transformed(king, transform);
+  if (moved % 8 + moved / 8 != 7) return moved % 8 + moved / 8 > 7 ? transform + 4 : transform;
+  for (size_t i = 0; i < sizeof tie_breaks / sizeof *tie_breaks; i++) {
+    const uint64_t without = squares_of(planes, tie_breaks[i], transform);
+    const uint64_t with = squares_of(planes, tie_breaks[i], transform + 4);
+    if (with != without) return with < without ? transform + 4 : transform;
+  }
+  return transform;
+}
+
+int ref_planes(const rk_game *game, int format, rk_history fill, float planes[INPUT_PLANES][64]) {
+  const size_t count = game->length + 1;
+  const Story story = {malloc(count * sizeof(RefBoard)), malloc(count * sizeof(int)),
+                       (long)game->length};
+  int transform = REF_NONE;
+  if (story.boards && story.clocks) {
+    story.boards[0] = ref_board(&game->start);
+    story.clocks[0] = game->start.clock;
+    for (long i = 0; i < story.last; i++) {
+      const RefMove move = ref_move(game->moves[i]);
+      const bool resets =
+          ref_is_pawn_move(&story.boards[i], move) || ref_is_capture(&story.boards[i], move);
+      story.clocks[i + 1] = resets ? 0 : story.clocks[i] + 1;
+      story.boards[i + 1] = ref_play(&story.boards[i], move);
+    }
+    float upright[INPUT_PLANES][64] = {0};
+    write_slots(&story, format, fill, upright);
+    write_state(&story.boards[story.last], story.clocks[story.last], format, upright);
+    transform = format >= 3 ? choose_transform(upright, &story.boards[story.last]) : 0;
+    for (int i = 0; i < INPUT_PLANES * 64; i++)
+      planes[i / 64][ref_transformed(i % 64, transform)] = upright[i / 64][i % 64];
+  }
+  free(story.boards);
+  free(story.clocks);
+  return transform;
 }

@@ -17,9 +17,13 @@ rk_status ref_perft(rk_backend *backend, const rk_game *const *games, size_t cou
 rk_status ref_unique(rk_backend *backend, const rk_game *game, const rk_perft_options *options,
                      uint64_t *positions, rk_message *message);
 
-// Writes Lc0's classical input for a game's last position. False if there is no memory.
-bool ref_planes(const rk_game *game, rk_history fill, float planes[INPUT_PLANES][64]);
+// Writes Lc0's input for a game's last position. Returns the symmetry by which a canonical format
+// has turned it, from 0 to 7, or REF_NONE if there is no memory.
+int ref_planes(const rk_game *game, int format, rk_history fill, float planes[INPUT_PLANES][64]);
 
-// Evaluates one game. `policy` has room for its legal moves. False if there is no memory.
+int ref_transformed(int square, int transform);
+
+// Evaluates one game. `policy` has room for its legal moves, and `embedding` may be NULL. False if
+// there is no memory.
 bool ref_evaluate(const rk_net *net, const rk_game *game, rk_history fill,
-                  rk_evaluation *evaluation, rk_policy_entry *policy);
+                  rk_evaluation *evaluation, rk_policy_entry *policy, float *embedding);

@@ -5,11 +5,10 @@
 
 static const char letters[] = "PNBRQK";
 
-// Files and ranks. The even directions are straight, and the odd ones diagonal.
-static const int directions[8][2] = {{0, 1},  {1, 1},   {1, 0},  {1, -1},
-                                     {0, -1}, {-1, -1}, {-1, 0}, {-1, 1}};
-static const int jumps[8][2] = {{1, 2},   {2, 1},   {2, -1}, {1, -2},
-                                {-1, -2}, {-2, -1}, {-2, 1}, {-1, 2}};
+const int ref_directions[8][2] = {{0, 1},  {1, 1},   {1, 0},  {1, -1},
+                                  {0, -1}, {-1, -1}, {-1, 0}, {-1, 1}};
+const int ref_jumps[8][2] = {{1, 2},   {2, 1},   {2, -1}, {1, -2},
+                             {-1, -2}, {-2, -1}, {-2, 1}, {-1, 2}};
 
 static char coloured(char capital, bool black) {
   return (char)(black ? capital + 'a' - 'A' : capital);
@@ -122,14 +121,14 @@ int ref_checkers(const RefBoard *board, bool black, int squares[16]) {
   const int king = king_square(board, black);
   int count = 0;
   for (int i = 0; i < 8; i++) {
-    const int jump = ref_step(king, jumps[i][0], jumps[i][1]);
+    const int jump = ref_step(king, ref_jumps[i][0], ref_jumps[i][1]);
     if (holds(board, jump, 'N', !black)) squares[count++] = jump;
 
-    const int neighbour = ref_step(king, directions[i][0], directions[i][1]);
+    const int neighbour = ref_step(king, ref_directions[i][0], ref_directions[i][1]);
     int square = neighbour;
     while (square != REF_NONE && board->squares[square] == '.')
-      square = ref_step(square, directions[i][0], directions[i][1]);
-    const bool diagonal = i % 2, ahead = directions[i][1] == forward(black);
+      square = ref_step(square, ref_directions[i][0], ref_directions[i][1]);
+    const bool diagonal = i % 2, ahead = ref_directions[i][1] == forward(black);
     if (holds(board, square, 'Q', !black) || holds(board, square, diagonal ? 'B' : 'R', !black) ||
         holds(board, neighbour, 'K', !black) ||
         (diagonal && ahead && holds(board, neighbour, 'P', !black)))
@@ -217,10 +216,10 @@ int ref_legal_moves(const RefBoard *board, RefMove moves[REF_MAX_MOVES]) {
     if (!belongs_to(board->squares[from], black)) continue;
     if (holds(board, from, 'P', black)) try_pawn(&list, from);
     for (int i = 0; i < 8; i++) {
-      if (holds(board, from, 'N', black)) try_direction(&list, from, jumps[i], false);
-      if (holds(board, from, 'K', black)) try_direction(&list, from, directions[i], false);
+      if (holds(board, from, 'N', black)) try_direction(&list, from, ref_jumps[i], false);
+      if (holds(board, from, 'K', black)) try_direction(&list, from, ref_directions[i], false);
       if (holds(board, from, 'Q', black) || holds(board, from, i % 2 ? 'B' : 'R', black))
-        try_direction(&list, from, directions[i], true);
+        try_direction(&list, from, ref_directions[i], true);
     }
   }
   for (int wing = 0; wing < 2; wing++)

@@ -19,6 +19,9 @@ typedef struct {
   char promotion; // a capital letter, or 0
 } RefMove;
 
+// Files and ranks, clockwise from the top. The even directions are straight, the odd diagonal.
+extern const int ref_directions[8][2], ref_jumps[8][2];
+
 // The square that many files and ranks away, or REF_NONE.
 int ref_step(int square, int files, int ranks);
 

@@ -6,10 +6,10 @@
 #include "weights.pb-c.h"
 
 static const char good_path[] = "tests/data/tiny-se-conv.pb.gz";
-static uint8_t bytes[1 << 20];
+static uint8_t bytes[1 << 21];
 
-static Lc0__Net *read_good(void) {
-  const gzFile file = gzopen(good_path, "rb");
+static Lc0__Net *read_good(const char *path) {
+  const gzFile file = gzopen(path, "rb");
   const int length = gzread(file, bytes, sizeof bytes);
   gzclose(file);
   return lc0__net__unpack(NULL, length, bytes);
@@ -34,24 +34,41 @@ static rk_status load_bytes(const void *contents, size_t length) {
   } while (0)
 
 TEST(other_architectures_are_refused_by_name) {
-  Lc0__Net *const net = read_good();
+  Lc0__Net *const net = read_good(good_path);
   assert_ok(load_bytes(bytes, lc0__net__pack(net, bytes)));
   Lc0__Architecture *const kind = net->format->architecture;
-  assert_change_refused(kind->policy, 1, "the classical policy head is not supported");
-  assert_change_refused(net->format->architecture, NULL, "the classical policy head");
-  assert_change_refused(kind->policy, 3, "the attention policy head");
-  assert_change_refused(kind->input, 5, "input format 5");
+  assert_change_refused(kind->policy, 4, "policy head 4 is not supported");
+  assert_change_refused(kind->input, 6, "input format 6");
   assert_change_refused(kind->value, 3, "value head 3");
-  assert_change_refused(kind->structure, 7, "structure 7");
+  assert_change_refused(kind->structure, 5, "structure 5");
+  assert_change_refused(kind->structure, 7, "after an encoder body, policy head 2");
   assert_change_refused(net->has_onnx, true, "an ONNX model");
-  net->weights->encoders = &(ProtobufCBinaryData){0};
-  assert_change_refused(net->weights->n_encoders, 1, "an encoder (transformer) body");
-  net->weights->encoders = NULL;
+  lc0__net__free_unpacked(net, NULL);
+}
+
+TEST(encoders_are_checked) {
+  Lc0__Net *const net = read_good("tests/data/tiny-dense-multihead.pb.gz");
+  Lc0__Weights *const w = net->weights;
+  Lc0__Attention *const attention = w->encoders[1]->attention;
+  assert_change_refused(w->heads, 0, "heads does not divide");
+  assert_change_refused(w->heads, 5, "heads does not divide");
+  assert_change_refused(w->heads, 8, "smolgen output");
+  assert_change_refused(w->smolgen, NULL, "shared smolgen: the layer is missing");
+  assert_change_refused(w->gate_shifts->data.len, 10, "adding gate: it has 5 numbers");
+  assert_change_refused(w->position_biases, NULL, "position layer");
+  assert_change_refused(w->encoders[0]->attention, NULL, "encoder 1, query: the layer is missing");
+  assert_change_refused(w->encoders[0]->feed_forward, NULL, "feed-forward: the layer is missing");
+  assert_change_refused(w->encoders[0]->second_betas, NULL, "feed-forward norm");
+  assert_change_refused(attention->has_relative_key, true,
+                        "encoder 2, attention: relative position");
+  assert_change_refused(attention->smolgen->compress->data.len, 2, "smolgen compression");
+  assert_change_refused(w->policy_heads->vanilla->promotion, NULL, "promotion");
+  assert_change_refused(w->value_heads->winner, NULL, "no value head 'winner'; the file has: q st");
   lc0__net__free_unpacked(net, NULL);
 }
 
 TEST(every_length_and_number_is_checked) {
-  Lc0__Net *const net = read_good();
+  Lc0__Net *const net = read_good(good_path);
   Lc0__Weights *const w = net->weights;
   assert_change_refused(net->magic, 7, "not an Lc0 weights file");
   assert_change_refused(net->weights, NULL, "no weights");
@@ -86,6 +103,7 @@ TEST(damaged_files_are_named) {
 
 int loader_tests(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(other_architectures_are_refused_by_name),
+                                     cmocka_unit_test(encoders_are_checked),
                                      cmocka_unit_test(every_length_and_number_is_checked),
                                      cmocka_unit_test(damaged_files_are_named)};
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,5 @@
 // Input planes and network outputs against Lc0's own.
+#include <glob.h>
 #include <math.h>
 
 #include "cpu_ref/ref.h"
@@ -14,26 +15,62 @@ static rk_game *game_of(const Row *row) {
   return game;
 }
 
-// The kernels' planes are held against these through the networks' outputs.
-TEST(the_reference_makes_lc0s_planes) {
-  FILE *const file = open_data("tests/data/planes.tsv");
-  int rows = 0;
-  for (Row row; read_row(file, '\t', &row); rows++) {
-    static float planes[INPUT_PLANES][64];
-    rk_game *const game = game_of(&row);
-    assert_true(ref_planes(game, RK_HISTORY_FEN_ONLY, planes));
-    char *next = row.cells[6];
+typedef float Planes[INPUT_PLANES][64];
+
+static void make_planes(rk_backend *backend, const rk_game *game, int format, Planes planes) {
+  if (backend == ref) {
+    assert_true(ref_planes(game, format, RK_HISTORY_FEN_ONLY, planes) >= 0);
+    return;
+  }
+  // A tower with no blocks, whose one layer copies the planes, gives them as its embedding.
+  rk_net *net;
+  const NetShape shape = {0, INPUT_PLANES, .input_format = format, POLICY_ATTENTION,
+                          ACTIVATION_RELU};
+  assert_ok(random_net(shape, 1, &net, &message));
+  for (int i = 0; i < INPUT_PLANES * INPUT_PLANES * 9; i++)
+    net->input.weights[i] = (float)(i % (9 * (INPUT_PLANES + 1)) == 4);
+  memset(net->input.biases, 0, INPUT_PLANES * sizeof(float));
+  rk_evaluator *evaluator;
+  rk_evaluation result;
+  assert_ok(rk_evaluator_open(backend, net,
+                              &(rk_eval_options){RK_PRECISION_FP32, .embedding = true}, &evaluator,
+                              &message));
+  assert_ok(rk_evaluate(evaluator, &game, 1, &result, &message));
+  for (int i = 0; i < INPUT_PLANES * 64; i++)
+    planes[i % INPUT_PLANES][i / INPUT_PLANES] = result.embedding[i];
+  rk_evaluator_close(evaluator);
+  rk_net_free(net);
+}
+
+static void check_planes(const Row *row, int format) {
+  rk_game *const game = game_of(row);
+  FOR_ALL_BACKENDS (backend) {
+    Planes planes;
+    make_planes(backend, game, format, planes);
+    char *next = row->cells[6];
     for (int plane = 0; plane < INPUT_PLANES; plane++) {
       const uint64_t mask = strtoull(next, &next, 16);
-      const float value = plane == 109 ? strtof(row.cells[5], NULL) : 1;
+      const float value = plane == 109 ? strtof(row->cells[5], NULL) : 1;
       for (int square = 0; square < 64; square++)
         if (planes[plane][square] != (mask >> square & 1 ? value : 0))
-          fail_msg("%s: plane %d, square %d", row.cells[0], plane, square);
+          fail_msg("%s, format %d, %s: plane %d, square %d", backend->name, format, row->cells[0],
+                   plane, square);
     }
-    rk_game_free(game);
   }
-  fclose(file);
-  assert_int_equal(rows, POSITIONS);
+  rk_game_free(game);
+}
+
+TEST(the_planes_are_lc0s_in_every_format) {
+  static const int formats[] = {1, 2, 3, 4, 5, 132, 133};
+  for (size_t i = 0; i < LENGTH(formats); i++) {
+    char path[64];
+    snprintf(path, sizeof path, "tests/data/planes-%d.tsv", formats[i]);
+    FILE *const file = open_data(path);
+    int rows = 0;
+    for (Row row; read_row(file, '\t', &row); rows++) check_planes(&row, formats[i]);
+    fclose(file);
+    assert_int_equal(rows, POSITIONS);
+  }
 }
 
 typedef struct {
@@ -50,6 +87,7 @@ static size_t read_policy(const rk_game *game, char *text, rk_policy_entry *entr
     assert_ok(copy_game(game, &after, &message));
     assert_ok(rk_game_play(after, strsep(&entry, ":"), &message));
     entries[count].move = after->moves[game->length];
+    entries[count].index = (uint16_t)strtol(entry, NULL, 10);
     entries[count].logit = strtof(strchr(entry, ':') + 1, NULL);
     entries[count].probability = strtof(strrchr(entry, ':') + 1, NULL);
     rk_game_free(after);
@@ -105,29 +143,72 @@ static rk_net *load(const char *path) {
   return net;
 }
 
-TEST(tiny_networks_match_lc0) {
-  const Tolerance tight = {1e-4F, 5e-4F, 3e-5F};
+static const Tolerance tight = {1e-4F, 5e-4F, 3e-5F};
+
+TEST(history_fills_and_other_heads_match_lc0) {
   rk_net *net = load("tests/data/tiny-se-conv.pb.gz");
-  check_table(net, "tests/data/tiny-se-conv.tsv", RK_HISTORY_FEN_ONLY, tight);
   check_table(net, "tests/data/tiny-se-conv.fill-no.tsv", RK_HISTORY_NO, tight);
   check_table(net, "tests/data/tiny-se-conv.fill-always.tsv", RK_HISTORY_ALWAYS, tight);
   rk_net_free(net);
-  net = load("tests/data/tiny-encodings.pb.gz");
-  check_table(net, "tests/data/tiny-encodings.tsv", RK_HISTORY_FEN_ONLY, tight);
+  const char *const several = "tests/data/tiny-dense-multihead.pb.gz";
+  assert_ok(rk_net_load_heads(several, "optimistic", "q", &net, &message));
+  check_table(net, "tests/data/tiny-dense-multihead.optimistic-q.tsv", RK_HISTORY_FEN_ONLY, tight);
   rk_net_free(net);
+  assert_ok(rk_net_load_heads(several, "soft", "st", &net, &message));
+  check_table(net, "tests/data/tiny-dense-multihead.soft-st.tsv", RK_HISTORY_FEN_ONLY, tight);
+  rk_net_free(net);
+  assert_refused(rk_net_load_heads(several, "opponent", NULL, &net, &message), RK_BAD_INPUT,
+                 "no policy head 'opponent'; the file has: vanilla optimistic soft");
+}
+
+// Each network that matches `pattern`, against the table of its name in `tables`.
+static void check_networks(const char *pattern, const char *tables, size_t count, Tolerance fp32) {
+  glob_t found;
+  assert_int_equal(glob(pattern, 0, NULL, &found), 0);
+  assert_int_equal(found.gl_pathc, count);
+  for (char **path = found.gl_pathv; *path; path++) {
+    const char *const name = strrchr(*path, '/');
+    char table[1200];
+    snprintf(table, sizeof table, "%s%.*s.tsv", tables, (int)strcspn(name, "."), name);
+    rk_net *const net = load(*path);
+    check_table(net, table, RK_HISTORY_FEN_ONLY, fp32);
+    rk_net_free(net);
+  }
+  globfree(&found);
+}
+
+TEST(every_architecture_matches_lc0) {
+  check_networks("tests/data/*.pb.gz", "tests/data", 17, tight);
 }
 
 TEST(trained_networks_match_lc0) {
-  static const char *const names[] = {"maia-1100", "maia-1500", "maia-1900", "maia-2200",
-                                      "meangirl-8"};
-  for (size_t i = 0; i < LENGTH(names); i++) {
-    char name[64];
-    snprintf(name, sizeof name, "nets/%s.pb.gz", names[i]);
-    rk_net *const net = load(public_data(name));
-    snprintf(name, sizeof name, "lc0-outputs/%s.tsv", names[i]);
-    check_table(net, public_data(name), RK_HISTORY_FEN_ONLY, tolerance_of(RK_PRECISION_FP32));
-    rk_net_free(net);
+  char pattern[1100];
+  snprintf(pattern, sizeof pattern, "%s/m*.pb.gz", public_data("nets"));
+  check_networks(pattern, public_data("lc0-outputs"), 5, tolerance_of(RK_PRECISION_FP32));
+}
+
+TEST(embeddings_agree_across_batches) {
+  enum { COUNT = 70, NUMBERS = 64 * 64 };
+  Games games;
+  assert_ok(random_games(3, GAMES_ALL, COUNT, &games, &message));
+  rk_net *const net = load("tests/data/tiny-smolgen.pb.gz");
+  static float expected[COUNT][NUMBERS];
+  FOR_ALL_BACKENDS (backend) {
+    rk_evaluator *evaluator;
+    rk_evaluation found[COUNT];
+    assert_ok(rk_evaluator_open(backend, net,
+                                &(rk_eval_options){RK_PRECISION_FP32, .embedding = true},
+                                &evaluator, &message));
+    assert_ok(rk_evaluate(evaluator, game_list(games), COUNT, found, &message));
+    for (int i = 0; i < COUNT; i++) {
+      if (backend == ref) memcpy(expected[i], found[i].embedding, sizeof expected[i]);
+      for (int j = 0; j < NUMBERS; j++)
+        assert_true(fabsf(found[i].embedding[j] - expected[i][j]) < 1e-3F);
+    }
+    rk_evaluator_close(evaluator);
   }
+  rk_net_free(net);
+  free_games(games);
 }
 
 TEST(the_longest_games_split_a_batch) {
@@ -172,8 +253,10 @@ TEST(an_overflow_is_reported_and_not_returned) {
 
 int network_tests(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(the_reference_makes_lc0s_planes),
-      cmocka_unit_test(tiny_networks_match_lc0),
+      cmocka_unit_test(the_planes_are_lc0s_in_every_format),
+      cmocka_unit_test(history_fills_and_other_heads_match_lc0),
+      cmocka_unit_test(every_architecture_matches_lc0),
+      cmocka_unit_test(embeddings_agree_across_batches),
       cmocka_unit_test(trained_networks_match_lc0),
       cmocka_unit_test(the_longest_games_split_a_batch),
       cmocka_unit_test(an_overflow_is_reported_and_not_returned),

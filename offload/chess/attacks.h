@@ -31,6 +31,9 @@ typedef struct {
   Lines near_lines[64];
   Bitboard near_knight[64];
 
+  // The sum of the sizes of reach() over the lower squares.
+  uint64_t reach_below[64];
+
   // For two squares on a line: the squares between them, and those past the second.
   Bitboard between[64 * 64], beyond[64 * 64];
 
@@ -59,5 +62,11 @@ INLINE Bitboard straight_attacks(Square square, Bitboard occupied) {
 INLINE Bitboard knight_attacks(Square square) { return attack_tables.steps[square].knight; }
 INLINE Bitboard king_attacks(Square square) { return attack_tables.steps[square].king; }
 INLINE Lines lines_through(Square square) { return attack_tables.lines[square]; }
+
+// Where a queen or a knight could go on an empty board.
+INLINE Bitboard reach(Square square) {
+  return lines_through(square).diagonal | lines_through(square).straight | knight_attacks(square);
+}
+
 INLINE Bitboard between(Square a, Square b) { return attack_tables.between[a * 64 + b]; }
 INLINE Bitboard beyond(Square a, Square b) { return attack_tables.beyond[a * 64 + b]; }

@@ -64,6 +64,8 @@ static void fill_square(AttackTables *tables, Square square, Random *random) {
                        rays(square, diagonals, all) | rays(square, straights, all)};
   tables->lines[square] = lines;
   tables->steps[square] = steps;
+  for (Square above = square + 1; above < 64; above++)
+    tables->reach_below[above] += count_bits(lines.diagonal | lines.straight | steps.knight);
 
   for (Bitboard rest = steps.king; rest;) {
     const Square neighbour = take_bit(&rest);

@@ -7,6 +7,7 @@
 #include "offload/backend.h"
 #include "offload/chess/convert.h"
 #include "offload/net/model.h"
+#include "src/base/array.h"
 #include "src/base/message.h"
 
 enum {
@@ -30,19 +31,26 @@ typedef struct {
 
   // On the device.
   Request *request;
+  Moment *trail;
   History *histories;
   Board *boards;
   Link *links;
   Span *spans;
   Verdict *verdicts;
   rk_policy_entry *entries;
+  float *embeddings;
 
   // On the host.
   Request *host_request;
   Verdict *host_verdicts;
   rk_policy_entry *policies; // of a whole call
-  size_t policy_capacity;
+  float *host_embeddings;
+  size_t policy_capacity, embedding_capacity;
 } Evaluator;
+
+static size_t embedding_size(const Evaluator *self) {
+  return self->base.options.embedding ? 64 * self->model.net->input.outputs : 0;
+}
 
 void close_evaluator(rk_evaluator *evaluator) {
   Evaluator *const self = (Evaluator *)evaluator;
@@ -50,6 +58,8 @@ void close_evaluator(rk_evaluator *evaluator) {
   transfer_free(device, self->host_request);
   transfer_free(device, self->host_verdicts);
   transfer_free(device, self->policies);
+  free(self->host_embeddings);
+  free(self->model.steps);
   pool_free(&self->pool);
   free(self);
 }
@@ -59,16 +69,19 @@ rk_status open_evaluator(rk_backend *backend, const rk_net *net, const rk_eval_o
   const Device *const device = device_of(backend);
   Evaluator *const self = calloc(1, sizeof *self);
   if (!self) return out_of_memory(message);
-  const size_t batch = device->gpu ? GPU_BATCH : THREAD_BATCH * device->teams;
   Pool *const pool = &self->pool;
   self->base = (rk_evaluator){backend, *options};
-  self->batch = batch;
   pool->device = device;
-  load_model(pool, net, options->precision == RK_PRECISION_FP16, batch, &self->model);
+  plan_model(pool, net, options->precision == RK_PRECISION_FP16, &self->model);
+  const size_t batch = self->batch =
+      allocate_slots(&self->model, device->gpu ? GPU_BATCH : THREAD_BATCH * device->teams);
+  if (options->embedding)
+    self->embeddings = pool_alloc(pool, batch * embedding_size(self) * sizeof(float));
 
   const size_t request_bytes =
       sizeof(Request) + batch * sizeof(GameRecord) + BATCH_MOVES * sizeof(rk_move);
   self->request = pool_alloc(pool, request_bytes);
+  self->trail = pool_alloc(pool, (batch + BATCH_MOVES) * sizeof(Moment));
   self->histories = pool_alloc(pool, batch * sizeof(History));
   self->boards = pool_alloc(pool, batch * sizeof(Board));
   self->links = pool_alloc(pool, batch * MAX_MOVES * sizeof(Link));
@@ -121,15 +134,27 @@ static bool grow_policies(Evaluator *self, size_t kept, size_t count) {
   return true;
 }
 
-static void run_batch(Evaluator *self, uint32_t count) {
+// Leaves the verdicts on the host, and the embeddings from place `first` on. False if a copy
+// failed.
+static bool run_batch(Evaluator *self, size_t request_bytes, uint32_t count, size_t first) {
   const Device *const device = self->pool.device;
+  const Model *const model = &self->model;
   const GameRecord *const games = self->request->games;
-  replay_games(device, games, (const rk_move *)(games + count), count, self->base.options.history,
-               self->histories, self->boards);
+  if (!device_upload(device, self->request, self->host_request, request_bytes)) return false;
+  replay_games(device, games, (const rk_move *)(games + count), count, model->net->input_format,
+               self->base.options.history, self->trail, self->histories, self->boards);
   list_links(device, self->boards, count, self->links, count * MAX_MOVES,
              &self->request->used_links, self->spans);
-  finish_outputs(device, run_model(device, &self->model, self->histories, count), self->histories,
-                 self->links, self->spans, count, self->verdicts, self->entries);
+  run_model(model, self->histories, count);
+  finish_outputs(device, model->heads, self->histories, self->links, self->spans, count,
+                 self->verdicts, self->entries);
+  const int channels = model->net->input.outputs;
+  if (self->embeddings)
+    export_rows(device, model->slots[BODY], (int)count * 64, padding_of(channels, 1).padded,
+                channels, model->half, self->embeddings);
+  return device_download(device, self->host_verdicts, self->verdicts, count * sizeof(Verdict)) &&
+         device_download(device, self->host_embeddings + first * embedding_size(self),
+                         self->embeddings, count * embedding_size(self) * sizeof(float));
 }
 
 rk_status evaluate(rk_evaluator *evaluator, const rk_game *const *games, size_t count,
@@ -137,19 +162,20 @@ rk_status evaluate(rk_evaluator *evaluator, const rk_game *const *games, size_t 
   Evaluator *const self = (Evaluator *)evaluator;
   const Device *const device = self->pool.device;
   size_t *const places = calloc(count + 1, sizeof *places); // `policies` may still move
-  rk_status status = places ? RK_OK : out_of_memory(message);
+  const size_t each = embedding_size(self);
+  rk_status status = places && GROW(self->host_embeddings, self->embedding_capacity, count * each)
+                         ? RK_OK
+                         : out_of_memory(message);
   uint32_t taken = 0;
   for (size_t first = 0, total = 0; status == RK_OK && first < count; first += taken) {
     const size_t bytes = write_request(self, games + first, count - first, &taken);
-    bool copied = device_upload(device, self->request, self->host_request, bytes);
-    if (copied) run_batch(self, taken);
-    copied = copied &&
-             device_download(device, self->host_verdicts, self->verdicts, taken * sizeof(Verdict));
+    const bool copied = run_batch(self, bytes, taken, first);
     size_t moves = 0;
     for (uint32_t i = 0; copied && i < taken; i++) {
       const Verdict v = self->host_verdicts[i];
       evaluations[first + i] = (rk_evaluation){
           v.q, {v.wdl[0], v.wdl[1], v.wdl[2]}, v.moves_left, .move_count = v.policy.count};
+      if (each) evaluations[first + i].embedding = self->host_embeddings + (first + i) * each;
       places[first + i] = total + v.policy.first;
       moves += v.policy.count;
     }

@@ -1,21 +1,12 @@
-// From games to Lc0's classical input planes.
-#include "offload/chess/convert.h"
+// From games to Lc0's input planes, in each of its formats.
 #include "offload/net/kernels.h"
+#include "offload/net/symmetry.h"
 #include "offload/platform/numbers.h"
 #include "offload/platform/team.h"
 
-// A position on the way through a game.
-typedef struct {
-  Board board;
-  uint32_t number, clock;
-  bool black;
-} Replay;
-
-INLINE void advance(Replay *replay, const rk_move *moves) {
-  const Move move = board_move(replay->board, replay->black, moves[replay->number]);
-  *replay = (Replay){play(replay->board, move), replay->number + 1,
-                     resets_clock(replay->board, move) ? 0 : replay->clock + 1, !replay->black};
-}
+// Format 1 is classical, and 2 has the castling rooks' squares. From 3 on they are canonical.
+INLINE bool is_canonical(int format) { return format >= 3; }
+INLINE bool keeps_only_repeats(int format) { return format % 128 == 5; }
 
 INLINE bool is_standard_start(const GameRecord *game) {
   const Board start = {0xffff, 0x7e0000000000007e, 0x9900000000000099, 0xd3ff00000000ffd3};
@@ -30,108 +21,147 @@ INLINE Board undo_double_step(Board b) {
   return b;
 }
 
-// Slot k holds the position k plies back, as its own mover sees it; odd slots are turned last.
-INLINE void replay_game(const GameRecord *game, const rk_move *moves, rk_history fill,
-                        History *history, Board *last) {
-  const uint32_t length = game->length;
-  // No position in a slot can repeat one from before `anchor`.
-  Replay replay = {game->start, 0, game->clock, game->black}, anchor = replay;
-  for (;; advance(&replay, moves)) {
-    const uint32_t back = length - replay.number;
-    if (back < HISTORY_SLOTS) history->slots[back] = replay.board;
-    if (back >= HISTORY_SLOTS - 1 && replay.number > 0 && replay.clock == 0) anchor = replay;
-    if (back == 0) break;
-  }
-  *last = replay.board;
-  history->clock = replay.clock;
-  history->black = replay.black;
-
-  uint32_t repeated = 0;
-  for (; anchor.number + 4 <= length; advance(&anchor, moves)) {
-    const uint32_t back = length - anchor.number;
-    for (uint32_t slot = back % 2; slot < HISTORY_SLOTS && slot < back; slot += 2)
-      repeated |= (uint32_t)same_board(history->slots[slot], anchor.board) << slot;
-  }
-  history->repeated = repeated;
-
-  const bool fills =
-      fill == RK_HISTORY_ALWAYS || (fill == RK_HISTORY_FEN_ONLY && !is_standard_start(game));
-  for (uint32_t slot = 1; slot < HISTORY_SLOTS; slot++) {
-    Board b = {0};
-    if (slot <= length)
-      b = history->slots[slot];
-    else if (fills || (slot == length + 1 && en_passant_mark(game->start)))
-      b = undo_double_step(game->start);
-    history->slots[slot] = (slot <= length ? slot : length) % 2 ? turn_board(b) : b;
+INLINE void replay(const GameRecord *game, const rk_move *moves, Moment *trail) {
+  Moment now = trail[0] = (Moment){game->start, game->clock};
+  for (uint32_t i = 0; i < game->length; i++) {
+    const Move move = board_move(now.board, game->black != i % 2, moves[i]);
+    now = trail[i + 1] =
+        (Moment){play(now.board, move), resets_clock(now.board, move) ? 0 : now.clock + 1};
   }
 }
 
+INLINE bool is_repeated(const Moment *trail, int number) {
+  const Moment now = trail[number];
+  for (int earlier = number - 4; earlier >= 0 && number - earlier <= (int)now.clock; earlier -= 2)
+    if (same_board(trail[earlier].board, now.board)) return true;
+  return false;
+}
+
+// Whether a slot is filled from before the game's start. `number` is negative.
+INLINE bool fills(const GameRecord *game, int format, rk_history fill, int number) {
+  if (keeps_only_repeats(format)) return false;
+  if (fill == RK_HISTORY_NO) return number == -1 && en_passant_mark(game->start);
+  return fill == RK_HISTORY_ALWAYS || !is_standard_start(game);
+}
+
+INLINE void write_history(const GameRecord *game, const Moment *trail, int format, rk_history fill,
+                          History *history) {
+  const int last = (int)game->length;
+  const Board now = trail[last].board;
+  uint32_t repeats = 0;
+  int slot = 0;
+  for (int number = last; slot < HISTORY_SLOTS; number--) {
+    const int kept = number < 0 ? 0 : number;
+    const Moment then = trail[kept];
+    const Board own = number < 0 ? undo_double_step(then.board) : then.board;
+    const Board seen = (last - kept) % 2 ? turn_board(own) : own;
+    if (is_canonical(format) && number != last &&
+        (castling_rooks(seen) != castling_rooks(now) || en_passant_mark(then.board)))
+      break;
+    if (number < 0 && !fills(game, format, fill, number)) break;
+    const bool repeated = is_repeated(trail, kept);
+    if (repeated || number == last || !keeps_only_repeats(format)) {
+      repeats |= (uint32_t)repeated << slot;
+      history->slots[slot++] = seen;
+    }
+    if (is_canonical(format) && then.clock == 0) break;
+  }
+  while (slot < HISTORY_SLOTS) history->slots[slot++] = (Board){0};
+  history->repeated = repeats;
+  history->clock = trail[last].clock;
+  history->transform = is_canonical(format) ? canonical_transform(now) : 0;
+  history->black = game->black != last % 2;
+}
+
 void replay_games(const Device *device, const GameRecord *games, const rk_move *moves,
-                  uint32_t count, rk_history fill, History *histories, Board *boards) {
-  const uint32_t blocks = block_count(count);
-#pragma omp target teams distribute LAUNCH(device, blocks, 4)                                      \
-    is_device_ptr(games, moves, histories, boards)
+                  uint32_t count, int format, rk_history fill, Moment *trail, History *histories,
+                  Board *boards) {
+  enum { GAMES = 16 }; // for each team: the work is serial, so it is spread thin
+  const uint32_t blocks = (count + GAMES - 1) / GAMES;
+#pragma omp target teams distribute LAUNCH(device, blocks, 2)                                      \
+    is_device_ptr(games, moves, trail, histories, boards)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
-    for (int item = team_thread(); item < block_length(block, count); item += TEAM_THREADS) {
-      const uint32_t i = block * BLOCK_ITEMS + item;
-      replay_game(&games[i], moves + games[i].first_move, fill, &histories[i], &boards[i]);
+    for (uint32_t i = block * GAMES + team_thread(); i < count && i / GAMES == block;
+         i += TEAM_THREADS) {
+      const GameRecord game = games[i];
+      Moment *const own = trail + game.first_move + i;
+      replay(&game, moves + game.first_move, own);
+      write_history(&game, own, format, fill, &histories[i]);
+      boards[i] = own[game.length].board;
     }
   }
 }
 
 enum {
   SLOT_PLANES = 13,
-  CASTLING_PLANE = 104, // four: our queenside and kingside, then theirs
-  COLOUR_PLANE = 108,
+  CASTLING_PLANE = 104, // four: queenside and kingside, and in format 1 theirs apart
+  STATE_PLANE = 108,    // the colour, or in canonical formats en passant
   CLOCK_PLANE = 109,
+  COLOUR_PLANE = 110, // in formats 132 and 133
   ONES_PLANE = 111,
+  MOST_PLANES = 192,
 };
 
 INLINE Bitboard everywhere_if(bool condition) { return condition ? ~(Bitboard)0 : 0; }
 
-// The squares where a plane is not zero.
-INLINE Bitboard plane_mask(const History *history, int plane) {
+INLINE Bitboard wing_rooks(Board b, Bitboard side, bool kingside) {
+  const Bitboard below_king = (kings(b) & side) - 1;
+  return castling_rooks(b) & side & (kingside ? ~below_king : below_king);
+}
+
+// The squares where a plane is not zero, before any transform.
+INLINE Bitboard plane_mask(const History *history, int format, int plane) {
   if (plane < CASTLING_PLANE) {
     const int slot = plane / SLOT_PLANES, index = plane % SLOT_PLANES;
     if (index == 2 * MAN_COUNT) return everywhere_if(history->repeated >> slot & 1);
     const Board b = history->slots[slot];
     return men_of(b, (Man)(index % MAN_COUNT)) & (index < MAN_COUNT ? b.ours : ~b.ours);
   }
-  if (plane < COLOUR_PLANE) {
-    const Board b = history->slots[0];
-    const Bitboard side = plane < CASTLING_PLANE + 2 ? b.ours : ~b.ours;
-    const Bitboard below_king = (kings(b) & side) - 1;
-    return everywhere_if(castling_rooks(b) & side & (plane % 2 ? ~below_king : below_king));
+  const Board b = history->slots[0];
+  if (plane < STATE_PLANE) {
+    const Bitboard ours = wing_rooks(b, b.ours, plane % 2),
+                   theirs = wing_rooks(b, ~b.ours, plane % 2);
+    if (plane < CASTLING_PLANE + 2) return format == 1 ? everywhere_if(ours) : ours | theirs;
+    return everywhere_if(format == 1 && theirs);
   }
-  return everywhere_if(plane == CLOCK_PLANE || plane == ONES_PLANE ||
-                       (plane == COLOUR_PLANE && history->black));
+  if (plane == STATE_PLANE)
+    return is_canonical(format) ? en_passant_mark(b) << 16 : everywhere_if(history->black);
+  if (plane == COLOUR_PLANE) return everywhere_if(format > 128 && history->black);
+  if (plane <= ONES_PLANE) return everywhere_if(true);
+
+  // The position table is not transformed, but every symmetry leaves it as it is.
+  const Square square = untransformed(plane - INPUT_PLANES, (int)history->transform);
+  return reach(square) | bit(square);
 }
 
-typedef Bitboard Masks[PADDED_PLANES];
+typedef Bitboard Masks[MOST_PLANES];
 
 // A team takes one position.
-INLINE void write_position(const History *history, size_t first, bool half, void *planes,
-                           Masks masks) {
-  for (int plane = team_thread(); plane < PADDED_PLANES; plane += TEAM_THREADS)
-    masks[plane] = plane_mask(history, plane);
+INLINE void write_position(const History *history, int format, int planes, int width, size_t first,
+                           bool half, void *output, Masks masks) {
+  for (int plane = team_thread(); plane < width; plane += TEAM_THREADS)
+    masks[plane] = plane < planes ? plane_mask(history, format, plane) : 0;
   team_barrier();
-  const float clock = (float)history->clock;
-  for (int at = team_thread() * RUN; at < 64 * PADDED_PLANES; at += TEAM_THREADS * RUN) {
-    const int square = at / PADDED_PLANES, plane = at % PADDED_PLANES;
+  const float clock = (float)history->clock / (format <= 3 ? 1.0F : 100.0F);
+  for (int at = team_thread() * RUN; at < 64 * width; at += TEAM_THREADS * RUN) {
+    const int square = at / width, plane = at % width;
+    const Square source = untransformed(square, (int)history->transform);
     Run run = {0};
     for (int i = 0; i < RUN; i++)
-      if (has(masks[plane + i], square)) run[i] = plane + i == CLOCK_PLANE ? clock : 1;
-    store_run(planes, first + at, half, run);
+      if (has(masks[plane + i], source))
+        run[i] = plane + i == CLOCK_PLANE ? clock : plane + i == INPUT_PLANES + square ? -1 : 1;
+    store_run(output, first + at, half, run);
   }
 }
 
-void write_planes(const Device *device, const History *histories, uint32_t count, bool half,
-                  void *planes) {
-#pragma omp target teams distribute LAUNCH(device, count, 4) is_device_ptr(histories, planes)
+void write_planes(const Device *device, const History *histories, uint32_t count, int format,
+                  int planes, int width, bool half, void *output) {
+#pragma omp target teams distribute LAUNCH(device, count, 4) is_device_ptr(histories, output)
   for (uint32_t i = 0; i < count; i++) {
     TEAM_VARIABLE(Masks, masks)
 #pragma omp parallel num_threads(TEAM_THREADS)
-    write_position(&histories[i], (size_t)i * 64 * PADDED_PLANES, half, planes, masks);
+    write_position(&histories[i], format, planes, width, (size_t)i * 64 * width, half, output,
+                   masks);
   }
 }

@@ -7,7 +7,7 @@
 #include "offload/chess/list.h"
 #include "src/net/network.h"
 
-enum { HISTORY_SLOTS = 8, PADDED_PLANES = 128 };
+enum { HISTORY_SLOTS = 8 };
 
 // A game as the host sends it.
 typedef struct {
@@ -21,17 +21,25 @@ typedef struct {
 typedef struct {
   Board slots[HISTORY_SLOTS]; // newest first, all as the side to move sees them; or empty
   uint32_t repeated;          // a bit for each slot
-  uint32_t clock;
+  uint32_t clock, transform;
   bool black;
 } History;
 
-// Plays each game through, for its history and its last board.
-void replay_games(const Device *device, const GameRecord *games, const rk_move *moves,
-                  uint32_t count, rk_history fill, History *histories, Board *boards);
+// A position on the way through a game, as its own mover sees it.
+typedef struct {
+  Board board;
+  uint32_t clock;
+} Moment;
 
-// Writes PADDED_PLANES channels for each position.
-void write_planes(const Device *device, const History *histories, uint32_t count, bool half,
-                  void *planes);
+// Plays each game through, for its history in an input format and its last board. `trail` has room
+// for one Moment a move and one more a game.
+void replay_games(const Device *device, const GameRecord *games, const rk_move *moves,
+                  uint32_t count, int format, rk_history fill, Moment *trail, History *histories,
+                  Board *boards);
+
+// Writes the first `planes` planes, the position table's included, in rows of `width`.
+void write_planes(const Device *device, const History *histories, uint32_t count, int format,
+                  int planes, int width, bool half, void *output);
 
 // A layer, ready for the matrix product.
 typedef struct {
@@ -40,9 +48,10 @@ typedef struct {
   int depth, width, taps;
 } PackedLayer;
 
-// Fills `packed` from weights laid out as `shape` says.
-void pack_weights(const Device *device, const Layer *shape, const float *weights, bool half,
-                  const PackedLayer *packed);
+// Fills `packed` from weights laid out as `shape` says. Each of `groups` parts of the outputs is
+// padded on its own.
+void pack_weights(const Device *device, const Layer *shape, int groups, const float *weights,
+                  bool half, const PackedLayer *packed);
 
 typedef struct {
   Activation activation;
@@ -64,10 +73,37 @@ typedef struct {
 void excite(const Device *device, const Excitation *excitation, const void *branch, uint32_t count,
             int width, bool half, Activation activation, void *tower);
 
+// A layer norm, or gates, or the one and then the other. `numbers` holds rows of `width`: ones
+// where a channel is not padding, gammas, betas, and if `gated` each square's scales and shifts.
+typedef struct {
+  float *numbers;
+  int width, count; // `count` is the real channels, or 0 for no norm
+  float epsilon;
+  bool gated;
+} PackedNorm;
+
+void normalise(const Device *device, const PackedNorm *norm, int rows, bool half, void *values);
+
+typedef struct {
+  int heads, depth; // head h has `depth` channels, from h * depth on
+  int width;
+} AttentionShape;
+
+// Replaces the queries by the attention's output. `smolgen` is NULL, or 64 x 64 scores for each
+// head.
+void attend(const Device *device, AttentionShape shape, uint32_t count, bool half, void *queries,
+            const void *keys, const void *values, const void *smolgen);
+
+// Writes `rows` rows of `channels` floats, without the padding.
+void export_rows(const Device *device, const void *input, int rows, int width, int channels,
+                 bool half, float *output);
+
 // The last layers' fp32 outputs. Value and moves left have MATRIX_STEP numbers a position.
 typedef struct {
-  const float *policy, *value, *moves_left;
-  int policy_width;
+  const float *logits, *value, *moves_left; // the attention head's queries stand for the logits
+  const float *keys, *promotions;
+  PolicyKind kind;
+  int width, depth; // of a row of logits or keys, with its padding and without
   bool wdl;
 } HeadOutputs;
 

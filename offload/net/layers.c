@@ -1,35 +1,22 @@
-// The layers of a residual tower and its heads.
+// Convolutions, dense layers and squeeze-excitation.
+#include "offload/net/activation.h"
 #include "offload/net/kernels.h"
 #include "offload/platform/matrix.h"
 
-// A NaN stays a NaN, so that an overflow reaches the outputs.
-INLINE float activate(float x, Activation activation) {
-  if (activation == ACTIVATION_RELU) return x < 0 ? 0 : x;
-  if (activation == ACTIVATION_NONE || x > 20) return x;
-  const float e = exponential(x), n = e * (e + 2); // tanh(ln(1 + e)) = n / (n + 2)
-  return x * n / (n + 2);
-}
-
-INLINE Run activate_run(Run run, Activation activation) {
-  if (activation == ACTIVATION_RELU)
-    for (int i = 0; i < RUN; i++) run[i] = activate(run[i], ACTIVATION_RELU);
-  else if (activation == ACTIVATION_MISH)
-    for (int i = 0; i < RUN; i++) run[i] = activate(run[i], ACTIVATION_MISH);
-  return run;
-}
-
 // Row k of the matrix is tap k / padded, input k % padded. A team takes one column.
-void pack_weights(const Device *device, const Layer *shape, const float *weights, bool half,
-                  const PackedLayer *packed) {
-  const int inputs = shape->inputs, outputs = shape->outputs, taps = shape->taps;
+void pack_weights(const Device *device, const Layer *shape, int groups, const float *weights,
+                  bool half, const PackedLayer *packed) {
+  const int inputs = shape->inputs, each = shape->outputs / groups, taps = shape->taps;
   const int height = packed->depth * packed->taps, padded = height / taps, width = packed->width;
   void *const matrix = packed->weights;
 #pragma omp target teams distribute LAUNCH(device, width, 4) is_device_ptr(weights, matrix)
   for (int column = 0; column < width; column++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
     for (int k = team_thread(); k < height; k += TEAM_THREADS) {
-      const bool real = column < outputs && k % padded < inputs;
-      const size_t index = ((size_t)column * inputs + k % padded) * taps + k / padded;
+      const int group = column / (width / groups), place = column % (width / groups);
+      const bool real = place < each && k % padded < inputs;
+      const size_t index =
+          ((size_t)(group * each + place) * inputs + k % padded) * taps + k / padded;
       matrix_store_weight(matrix, half, height, k, column, real ? weights[index] : 0);
     }
   }
@@ -83,8 +70,8 @@ void apply_layer(const Device *device, const PackedLayer *layer, const void *inp
 
 // Lives in team memory.
 typedef struct {
-  _Alignas(64) float scales[MAX_CHANNELS]; // the means, at first
-  float shifts[MAX_CHANNELS], squeezed[MAX_CHANNELS];
+  _Alignas(64) float scales[MAX_GATED]; // the means, at first
+  float shifts[MAX_GATED], squeezed[MAX_GATED];
 } Gates;
 
 // Output `output` of a dense layer in Excitation's layout.

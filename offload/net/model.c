@@ -19,30 +19,46 @@ void pool_free(Pool *pool) {
   free((void *)pool->blocks);
 }
 
-static int padded(int channels) { return (channels + MATRIX_STEP - 1) / MATRIX_STEP * MATRIX_STEP; }
-
-static void upload(Pool *pool, void *to, const float *from, size_t count) {
-  if (!pool->failed) pool->failed = !device_upload(pool->device, to, from, count * sizeof *from);
+Padding padding_of(int numbers, int groups) {
+  return (Padding){groups, (numbers / groups + MATRIX_STEP - 1) / MATRIX_STEP * MATRIX_STEP};
 }
 
-static PackedLayer pack_layer(Pool *pool, const Layer *layer, bool half) {
+static float *upload(Pool *pool, const float *numbers, size_t count) {
+  float *const shared = numbers ? pool_alloc(pool, count * sizeof *numbers) : NULL;
+  if (!shared || !device_upload(pool->device, shared, numbers, count * sizeof *numbers))
+    pool->failed = true;
+  return shared;
+}
+
+float *pack_numbers(Model *model, const float *numbers, size_t count) {
+  return upload(model->pool, numbers, count);
+}
+
+// Copies `count` numbers that stand `stride` apart into a padded row. NULL stands for ones.
+static void spread(const float *numbers, int count, int stride, Padding padding, float *row) {
+  const int each = count / padding.groups;
+  for (int i = 0; i < count; i++)
+    row[i / each * padding.padded + i % each] = numbers ? numbers[i * stride] : 1;
+}
+
+PackedLayer pack_layer(Model *model, const Layer *layer, int input_width, Padding outputs) {
+  Pool *const pool = model->pool;
   // A dense layer over a board reads its 64 squares as one long row.
   const int taps = layer->taps == 9 ? 9 : 1;
-  PackedLayer packed = {.depth = padded(layer->inputs) * layer->taps / taps,
-                        .width = padded(layer->outputs),
+  PackedLayer packed = {.depth = input_width * layer->taps / taps,
+                        .width = outputs.groups * outputs.padded,
                         .taps = taps};
   packed.weights = pool_alloc(pool, sizeof(float) * taps * packed.depth * packed.width);
-  packed.biases = pool_alloc(pool, sizeof(float) * packed.width);
-  const size_t count = (size_t)layer->outputs * layer->inputs * layer->taps;
+  float *const biases = calloc(packed.width, sizeof *biases);
+  if (biases) spread(layer->biases, layer->outputs, 1, outputs, biases);
+  packed.biases = upload(pool, biases, packed.width);
+  free(biases);
+
   Pool scratch = {.device = pool->device, .failed = pool->failed};
-  float *const raw = pool_alloc(&scratch, count * sizeof *raw);
-  upload(&scratch, raw, layer->weights, count);
+  const float *const raw =
+      upload(&scratch, layer->weights, (size_t)layer->outputs * layer->inputs * layer->taps);
   pool->failed = scratch.failed;
-  if (!pool->failed) {
-    pack_weights(pool->device, layer, raw, half, &packed);
-    device_zero(pool->device, packed.biases, sizeof(float) * packed.width);
-    upload(pool, packed.biases, layer->biases, layer->outputs);
-  }
+  if (!pool->failed) pack_weights(pool->device, layer, outputs.groups, raw, model->half, &packed);
   pool_free(&scratch);
   return packed;
 }
@@ -56,99 +72,73 @@ static float *transpose(const Layer *layer, float *next) {
   return next + layer->outputs;
 }
 
-static Excitation pack_excitation(Pool *pool, const Residual *block) {
+Excitation pack_excitation(Model *model, const Residual *block) {
   const size_t channels = block->squeeze.inputs, squeezed = block->squeeze.outputs;
-  if (squeezed == 0) return (Excitation){0};
   const size_t count = (channels + 1) * squeezed + (squeezed + 1) * 2 * channels;
-  float *const weights = pool_alloc(pool, count * sizeof(float));
   float *const arranged = malloc(count * sizeof(float));
-  if (arranged) {
-    transpose(&block->excite, transpose(&block->squeeze, arranged));
-    upload(pool, weights, arranged, count);
-  } else {
-    pool->failed = true;
-  }
+  if (arranged) transpose(&block->excite, transpose(&block->squeeze, arranged));
+  const Excitation packed = {upload(model->pool, arranged, count), (int)channels, (int)squeezed};
   free(arranged);
-  return (Excitation){weights, (int)channels, (int)squeezed};
-}
-
-static PackedHead pack_head(Pool *pool, const Head *head, bool half, uint32_t batch) {
-  PackedHead packed = {0};
-  if (head->output.outputs == 0) return packed;
-  packed.embedding = pack_layer(pool, &head->embedding, half);
-  packed.hidden = pack_layer(pool, &head->hidden, half);
-  packed.output = pack_layer(pool, &head->output, half);
-  packed.results = pool_alloc(pool, sizeof(float) * batch * MATRIX_STEP);
   return packed;
 }
 
-static int wider(int width, const PackedLayer *layer) {
-  return layer->width > width ? layer->width : width;
-}
-
-void load_model(Pool *pool, const rk_net *net, bool half, uint32_t batch, Model *model) {
-  model->net = net;
-  model->half = half;
-  model->input = pack_layer(pool, &net->input, half);
-  int widest = wider(PADDED_PLANES, &model->input);
-  for (int i = 0; i < net->block_count; i++) {
-    model->blocks[i].first = pack_layer(pool, &net->blocks[i].first, half);
-    model->blocks[i].second = pack_layer(pool, &net->blocks[i].second, half);
-    model->blocks[i].excitation = pack_excitation(pool, &net->blocks[i]);
-    widest = wider(widest, &model->blocks[i].first);
-  }
-  model->policy_hidden = pack_layer(pool, &net->policy_hidden, half);
-  model->policy_output = pack_layer(pool, &net->policy_output, half);
-  model->value = pack_head(pool, &net->value, half, batch);
-  model->moves_left = pack_head(pool, &net->moves_left, half, batch);
-  widest = wider(wider(widest, &model->value.embedding), &model->moves_left.embedding);
-  widest = wider(widest, &model->policy_hidden);
-
-  // A head's hidden layer fits too: MAX_CHANNELS is less than 64 squares of PADDED_PLANES.
-  const size_t squares = (size_t)batch * 64;
-  model->tower = pool_alloc(pool, squares * model->input.width * number_size(half));
-  for (int i = 0; i < 2; i++)
-    model->work[i] = pool_alloc(pool, squares * widest * number_size(half));
-  model->policy = pool_alloc(pool, squares * model->policy_output.width * sizeof(float));
-}
-
-static void run_head(const Device *device, const Model *model, const PackedHead *head, int count,
-                     Activation last) {
-  const Finish inner = {model->net->activation};
-  void *const *const work = model->work;
-  apply_layer(device, &head->embedding, model->tower, count * 64, model->half, inner, work[0]);
-  apply_layer(device, &head->hidden, work[0], count, model->half, inner, work[1]);
-  apply_layer(device, &head->output, work[1], count, model->half, (Finish){last, .fp32 = true},
-              head->results);
-}
-
-HeadOutputs run_model(const Device *device, const Model *model, const History *histories,
-                      uint32_t count) {
-  const Activation activation = model->net->activation;
-  const Finish inner = {activation};
-  const bool half = model->half;
-  const int rows = (int)count * 64;
-  void *const tower = model->tower, *const *const work = model->work;
-
-  write_planes(device, histories, count, half, work[0]);
-  apply_layer(device, &model->input, work[0], rows, half, inner, tower);
-  for (int i = 0; i < model->net->block_count; i++) {
-    const PackedResidual *const block = &model->blocks[i];
-    apply_layer(device, &block->first, tower, rows, half, inner, work[0]);
-    if (block->excitation.squeezed > 0) {
-      apply_layer(device, &block->second, work[0], rows, half, (Finish){ACTIVATION_NONE}, work[1]);
-      excite(device, &block->excitation, work[1], count, model->input.width, half, activation,
-             tower);
-    } else {
-      apply_layer(device, &block->second, work[0], rows, half, (Finish){activation, tower}, tower);
+PackedNorm pack_norm(Model *model, const Norm *norm, int channels, Padding padding,
+                     const Embedding *gates) {
+  const size_t width = (size_t)padding.groups * padding.padded,
+               count = width * (gates ? 3 + 2 * 64 : 3);
+  float *const rows = calloc(count, sizeof *rows);
+  if (rows) {
+    spread(NULL, channels, 1, padding, rows);
+    spread(norm->gammas, channels, 1, padding, rows + width);
+    spread(norm->betas, norm->width, 1, padding, rows + 2 * width);
+    for (int square = 0; gates && square < 64; square++) {
+      spread(gates->gate_scales + square, channels, 64, padding, rows + (3 + 2 * square) * width);
+      spread(gates->gate_shifts + square, channels, 64, padding, rows + (4 + 2 * square) * width);
     }
   }
-  apply_layer(device, &model->policy_hidden, tower, rows, half, inner, work[0]);
-  apply_layer(device, &model->policy_output, work[0], rows, half,
-              (Finish){ACTIVATION_NONE, .fp32 = true}, model->policy);
-  run_head(device, model, &model->value, (int)count, ACTIVATION_NONE);
-  if (model->moves_left.results)
-    run_head(device, model, &model->moves_left, (int)count, ACTIVATION_RELU);
-  return (HeadOutputs){model->policy, model->value.results, model->moves_left.results,
-                       model->policy_output.width, rk_net_has_wdl(model->net)};
+  const PackedNorm packed = {upload(model->pool, rows, count), (int)width, norm->width,
+                             norm->epsilon, gates != NULL};
+  free(rows);
+  return packed;
+}
+
+uint32_t allocate_slots(Model *model, uint32_t most) {
+  size_t each = 1;
+  for (Slot slot = BODY; slot < SLOT_COUNT; slot++) each += model->slot_bytes[slot];
+  const size_t fitting = device_default_memory(model->pool->device) / 2 / each;
+  const uint32_t batch = fitting > most ? most : fitting > 0 ? (uint32_t)fitting : 1;
+  for (Slot slot = BODY; slot < SLOT_COUNT; slot++)
+    if (model->slot_bytes[slot] > 0)
+      model->slots[slot] = pool_alloc(model->pool, batch * model->slot_bytes[slot]);
+  model->heads.logits = model->slots[LOGITS];
+  model->heads.keys = model->slots[POLICY_KEYS];
+  model->heads.value = model->slots[VALUE];
+  model->heads.moves_left = model->slots[MOVES_LEFT];
+  return batch;
+}
+
+void run_model(const Model *model, const History *histories, uint32_t count) {
+  const Device *const device = model->pool->device;
+  const bool half = model->half;
+  for (const Step *step = model->steps; step < model->steps + model->step_count; step++) {
+    void *const output = model->slots[step->output];
+    const void *const in[] = {model->slots[step->inputs[0]], model->slots[step->inputs[1]],
+                              model->slots[step->inputs[2]]};
+    const int rows = (int)count * step->rows;
+    switch (step->operation) {
+    case WRITE_PLANES:
+      write_planes(device, histories, count, model->net->input_format, step->planes, step->width,
+                   half, output);
+      break;
+    case APPLY_LAYER:
+      apply_layer(device, &step->layer, in[0], rows, half,
+                  (Finish){step->activation, in[1], step->fp32}, output);
+      break;
+    case EXCITE:
+      excite(device, &step->excitation, in[0], count, step->width, half, step->activation, output);
+      break;
+    case NORMALISE: normalise(device, &step->norm, rows, half, output); break;
+    case ATTEND: attend(device, step->attention, count, half, output, in[0], in[1], in[2]); break;
+    }
+  }
 }

@@ -1,4 +1,4 @@
-// A network in device memory, with the working room for a batch, and its forward pass.
+// A network on a device, as a list of steps over a few buffers.
 #pragma once
 
 #include "offload/net/kernels.h"
@@ -15,28 +15,68 @@ typedef struct {
 void *pool_alloc(Pool *pool, size_t bytes);
 void pool_free(Pool *pool);
 
-typedef struct {
-  PackedLayer first, second;
-  Excitation excitation;
-} PackedResidual;
+typedef enum {
+  NO_SLOT,
+  BODY,
+  WORK_A,
+  WORK_B,
+  WORK_C,
+  WORK_D,
+  POLICY_BODY,
+  LOGITS, // or the policy's queries
+  POLICY_KEYS,
+  VALUE,
+  MOVES_LEFT,
+  SLOT_COUNT,
+} Slot;
+
+typedef enum { WRITE_PLANES, APPLY_LAYER, EXCITE, NORMALISE, ATTEND } Operation;
 
 typedef struct {
-  PackedLayer embedding, hidden, output;
-  float *results;
-} PackedHead;
+  Operation operation;
+  Slot output, inputs[3];
+  int rows; // for each position
+  int width;
+  Activation activation;
+  bool fp32;
+  union {
+    int planes;
+    PackedLayer layer;
+    Excitation excitation;
+    PackedNorm norm;
+    AttentionShape attention;
+  };
+} Step;
 
 typedef struct {
   const rk_net *net;
+  Pool *pool;
   bool half;
-  PackedLayer input, policy_hidden, policy_output;
-  PackedResidual blocks[MAX_BLOCKS];
-  PackedHead value, moves_left;
-  void *tower, *work[2];
-  float *policy;
+  Step *steps;
+  size_t step_count, step_capacity;
+  size_t slot_bytes[SLOT_COUNT]; // for each position
+  void *slots[SLOT_COUNT];
+  HeadOutputs heads;
 } Model;
 
-// Check `pool->failed` afterwards.
-void load_model(Pool *pool, const rk_net *net, bool half, uint32_t batch, Model *model);
+// In plan.c: sends the weights to the device and lists the steps. Check `pool->failed` afterwards.
+void plan_model(Pool *pool, const rk_net *net, bool half, Model *model);
 
-HeadOutputs run_model(const Device *device, const Model *model, const History *histories,
-                      uint32_t count);
+// How a row of numbers is padded: each of its `groups` equal parts to `padded` numbers.
+typedef struct {
+  int groups, padded;
+} Padding;
+
+Padding padding_of(int numbers, int groups);
+
+// These pack weights for the device. `input_width` is that of the layer's padded input channels.
+PackedLayer pack_layer(Model *model, const Layer *layer, int input_width, Padding outputs);
+Excitation pack_excitation(Model *model, const Residual *block);
+PackedNorm pack_norm(Model *model, const Norm *norm, int channels, Padding padding,
+                     const Embedding *gates);
+float *pack_numbers(Model *model, const float *numbers, size_t count);
+
+// Allocates the buffers for as many positions as fit, up to `most`, and returns that number.
+uint32_t allocate_slots(Model *model, uint32_t most);
+
+void run_model(const Model *model, const History *histories, uint32_t count);

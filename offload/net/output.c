@@ -1,16 +1,34 @@
 // From the heads' raw outputs to values and the probabilities of legal moves.
-#include "offload/chess/convert.h"
 #include "offload/net/kernels.h"
+#include "offload/net/symmetry.h"
 #include "offload/platform/matrix.h"
 
+// A move as the network sees it.
+typedef struct {
+  Square from, to;
+  int promotion; // 0 queen, 1 rook, 2 bishop; otherwise -1, as a knight's is a plain move
+} Seen;
+
+INLINE Seen seen_move(Board b, Move move, int transform) {
+  const bool crowned = is_promotion(b, move) && move_kind(move) != KNIGHT;
+  return (Seen){transformed(move_from(move), transform), transformed(move_to(move), transform),
+                crowned ? QUEEN - (int)move_kind(move) : -1};
+}
+
+// Lc0 lists the plain moves by origin and destination, then the promotions likewise.
+INLINE int policy_index(Seen move) {
+  enum { PLAIN_MOVES = 1792 };
+  if (move.promotion >= 0)
+    return PLAIN_MOVES + 3 * (2 * (move.from & 7) + (move.to & 7)) + move.promotion;
+  return (int)attack_tables.reach_below[move.from] +
+         count_bits(reach(move.from) & (bit(move.to) - 1));
+}
+
 // The convolution head's channel for a move, which is read at the move's origin.
-INLINE int policy_channel(Board b, Move move) {
-  const int files = (move_to(move) & 7) - (move_from(move) & 7);
-  const int ranks = (move_to(move) >> 3) - (move_from(move) >> 3);
+INLINE int policy_channel(Seen move) {
+  const int files = (move.to & 7) - (move.from & 7), ranks = (move.to >> 3) - (move.from >> 3);
   const int across = files < 0 ? -files : files, up = ranks < 0 ? -ranks : ranks;
-  const Kind kind = move_kind(move);
-  if (is_promotion(b, move) && kind != KNIGHT)
-    return 64 + 3 * (files + 1) + (kind == ROOK ? 0 : kind == BISHOP ? 1 : 2);
+  if (move.promotion >= 0) return 64 + 3 * (files + 1) + (move.promotion + 2) % 3;
   // Both kinds of direction go clockwise from the top, and the left half mirrors the right.
   if (across * up == 2) {
     const int right = ranks > 0 ? 2 - ranks : 1 - ranks;
@@ -21,15 +39,39 @@ INLINE int policy_channel(Board b, Move move) {
   return 7 * direction + (across > up ? across : up) - 1;
 }
 
+// Only the legal moves' products of query and key are ever made.
+INLINE float attention_logit(const HeadOutputs *heads, size_t position, Seen move) {
+  const float *const query = heads->logits + (position * 64 + move.from) * heads->width;
+  const float *const key = heads->keys + (position * 64 + move.to) * heads->width;
+  Run sums = {0};
+  for (int at = 0; at < heads->width; at += RUN)
+    sums += load_run(query, at, false) * load_run(key, at, false);
+  float logit = run_total(sums) / square_root((float)heads->depth);
+  for (int i = 0; move.promotion >= 0 && i < heads->depth; i++)
+    logit += (heads->promotions[move.promotion * heads->depth + i] +
+              heads->promotions[3 * heads->depth + i]) *
+             key[i];
+  return logit;
+}
+
+INLINE float logit_of(const HeadOutputs *heads, size_t position, Seen move) {
+  if (heads->kind == POLICY_ATTENTION) return attention_logit(heads, position, move);
+  if (heads->kind == POLICY_CLASSICAL)
+    return heads->logits[position * heads->width + policy_index(move)];
+  return heads->logits[(position * 64 + move.from) * heads->width + policy_channel(move)];
+}
+
 // The lanes of a warp share out one position's moves.
-INLINE void write_policy(const History *history, const float *logits, int width, const Link *links,
-                         uint32_t count, rk_policy_entry *entries) {
+INLINE void write_policy(const HeadOutputs *heads, size_t position, const History *history,
+                         const Link *links, uint32_t count, rk_policy_entry *entries) {
   const Board b = history->slots[0];
   float largest = -INFINITY, total = 0;
   for (uint32_t i = lane_index(); i < count; i += LANES) {
     const Move move = links[i].move;
-    const float logit = logits[move_from(move) * width + policy_channel(b, move)];
-    entries[i] = (rk_policy_entry){0, logit, public_move(b, history->black, move)};
+    const Seen seen = seen_move(b, move, (int)history->transform);
+    const float logit = logit_of(heads, position, seen);
+    entries[i] = (rk_policy_entry){0, logit, public_move(b, history->black, move),
+                                   (uint16_t)policy_index(seen)};
     largest = logit > largest ? logit : largest;
   }
   largest = lane_max(largest);
@@ -60,23 +102,35 @@ void finish_outputs(const Device *device, HeadOutputs heads, const History *hist
                     const Link *links, const Span *spans, uint32_t count, Verdict *verdicts,
                     rk_policy_entry *entries) {
   enum { POSITIONS = 8 }; // for each team
-  const float *const policy = heads.policy, *const value = heads.value;
-  const float *const moves_left = heads.moves_left;
-  const int width = heads.policy_width;
+  const float *const logits = heads.logits, *const keys = heads.keys,
+                     *const promotions = heads.promotions;
+  const float *const value = heads.value, *const moves_left = heads.moves_left;
+  const PolicyKind kind = heads.kind;
+  const int width = heads.width, depth = heads.depth;
   const bool wdl = heads.wdl;
   const uint32_t blocks = (count + POSITIONS - 1) / POSITIONS;
-#pragma omp target teams distribute LAUNCH(device, blocks, 4)                                      \
-    is_device_ptr(policy, value, moves_left, histories, links, spans, verdicts, entries)
+#pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(                       \
+        logits, keys, promotions, value, moves_left, histories, links, spans, verdicts, entries)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
     for (size_t i = block * POSITIONS + warp_index(); i < count && i / POSITIONS == block;
          i += WARPS) {
       const Span span = spans[i];
-      write_policy(&histories[i], policy + i * 64 * width, width, links + span.first, span.count,
-                   entries + span.first);
+      const HeadOutputs policy = {logits, .keys = keys, promotions, kind, width, depth};
+      write_policy(&policy, i, &histories[i], links + span.first, span.count, entries + span.first);
       if (lane_index() == 0)
         verdicts[i] = judge(value + i * MATRIX_STEP, wdl,
                             moves_left ? moves_left + i * MATRIX_STEP : NULL, span);
     }
+  }
+}
+
+void export_rows(const Device *device, const void *input, int rows, int width, int channels,
+                 bool half, float *output) {
+#pragma omp target teams distribute LAUNCH(device, rows, 4) is_device_ptr(input, output)
+  for (int row = 0; row < rows; row++) {
+#pragma omp parallel num_threads(TEAM_THREADS)
+    for (int i = team_thread(); i < channels; i += TEAM_THREADS)
+      output[(size_t)row * channels + i] = load_number(input, (size_t)row * width + i, half);
   }
 }

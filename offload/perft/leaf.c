@@ -95,8 +95,7 @@ INLINE void count_block(const Board *parents, const Link *links, int length, uin
 void count_two_plies(const Device *device, const Board *parents, const Link *links, uint32_t count,
                      uint32_t *leaves) {
   const uint32_t blocks = block_count(count);
-#pragma omp target teams distribute LAUNCH(device, blocks, 4)                             \
-    is_device_ptr(parents, links, leaves)
+#pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(parents, links, leaves)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(Bench, bench)
 #pragma omp parallel num_threads(TEAM_THREADS)

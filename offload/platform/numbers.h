@@ -26,6 +26,13 @@ INLINE float load_number(const void *array, size_t index, bool half) {
   return half ? (float)((const Half *)array)[index] : ((const float *)array)[index];
 }
 
+INLINE void store_number(void *array, size_t index, bool half, float number) {
+  if (half)
+    ((Half *)array)[index] = (Half)number;
+  else
+    ((float *)array)[index] = number;
+}
+
 // `index` is a multiple of RUN.
 INLINE Run load_run(const void *array, size_t index, bool half) {
   if (half) return __builtin_convertvector(*(const HalfRun *)((const Half *)array + index), Run);
@@ -39,7 +46,27 @@ INLINE void store_run(void *array, size_t index, bool half, Run run) {
     *(Run *)((float *)array + index) = run;
 }
 
-// The one spelling that links on every target. The logarithm and tanh have none.
-INLINE float exponential(float x) { return expf(x); }
+// A run in team memory, where rows are padded and so aligned only to 16 bytes.
+typedef Run StagedRun __attribute__((aligned(16)));
 
+INLINE Run load_staged(const float *first) { return *(const StagedRun *)first; }
+INLINE void store_staged(float *first, Run run) { *(StagedRun *)first = run; }
+
+INLINE float run_total(Run run) {
+  float total = 0;
+  for (int i = 0; i < RUN; i++) total += run[i];
+  return total;
+}
+
+// These two are good to a few units in the last place. `divisor` is below 2^126.
+#if NVIDIA_INTRINSICS
+INLINE float exponential(float x) { return __nvvm_ex2_approx_ftz_f(x * (float)M_LOG2E); }
+INLINE float quotient(float x, float divisor) { return __nvvm_div_approx_ftz_f(x, divisor); }
+#else
+// expf and sqrtf link on every target. The logarithm and tanh do not.
+INLINE float exponential(float x) { return expf(x); }
+INLINE float quotient(float x, float divisor) { return x / divisor; }
+#endif
+
+INLINE float square_root(float x) { return sqrtf(x); }
 INLINE float sigmoid(float x) { return 1 / (1 + exponential(-x)); }

@@ -126,6 +126,7 @@ void compare_evaluation(const rk_game *game, const rk_evaluation *a, const rk_ev
     rk_move_text(game, wanted->move, move);
     worst = fmaxf(worst, gap("probability of ", move, found.probability, wanted->probability,
                              tolerance.share, &detail));
+    gap("index of ", move, found.index, wanted->index, 0, &detail);
     gap("logit of ", move, found.logit, wanted->logit, tolerance.logit, &detail);
   }
   comparison->worst = fmax(comparison->worst, worst);

@@ -15,9 +15,11 @@ typedef struct {
   NetShape shape; // a user's network stands in for that of the first two
 } Case;
 
-#define GATED {2, 64, 8, ACTIVATION_RELU, .wdl = true}
-#define ODD {2, 72, 5, ACTIVATION_MISH, .moves_left = true}
-#define PLAIN {1, 20, 0, ACTIVATION_RELU, .wdl = true, .moves_left = true}
+#define GATED {2, 64, 8, 0, 1, POLICY_CONVOLUTION, ACTIVATION_RELU, .wdl = true}
+#define ODD {2, 72, 5, 0, 132, POLICY_CONVOLUTION, ACTIVATION_MISH, .moves_left = true}
+#define PLAIN {1, 20, 0, 0, 2, POLICY_CLASSICAL, ACTIVATION_RELU, .wdl = true, .moves_left = true}
+#define ENCODER(channels, heads, format)                                                           \
+  {3, channels, 0, heads, format, POLICY_ATTENTION, ACTIVATION_MISH, .wdl = true}
 
 static const Case cases[] = {
     {"moves", MOVES, 1},
@@ -32,6 +34,8 @@ static const Case cases[] = {
     {"odd-net-fp16", NETWORK, 8, {0}, RK_PRECISION_FP16, RK_HISTORY_ALWAYS, ODD},
     {"plain-net-fp32", NETWORK, 8, {0}, RK_PRECISION_FP32, RK_HISTORY_ALWAYS, PLAIN},
     {"plain-net-fp16", NETWORK, 8, {0}, RK_PRECISION_FP16, RK_HISTORY_NO, PLAIN},
+    {"encoder-fp32", NETWORK, 8, {0}, RK_PRECISION_FP32, RK_HISTORY_ALWAYS, ENCODER(70, 2, 3)},
+    {"encoder-fp16", NETWORK, 8, {0}, RK_PRECISION_FP16, RK_HISTORY_NO, ENCODER(96, 3, 5)},
 };
 
 static rk_status run_network(rk_backend *a, rk_backend *b, const Case *test,

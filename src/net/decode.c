@@ -1,6 +1,7 @@
 #include "src/net/decode.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "src/base/message.h"
@@ -13,7 +14,7 @@ enum { LINEAR_16 = 1, FLOAT_16 = 2, BFLOAT_16 = 3, FLOAT_32 = 4 };
 
 static size_t number_bytes(const Lc0__Layer *layer) { return layer->encoding == FLOAT_32 ? 4 : 2; }
 
-static size_t length_of(const Lc0__Layer *layer) {
+size_t length_of(const Lc0__Layer *layer) {
   return layer ? layer->data.len / number_bytes(layer) : 0;
 }
 
@@ -43,39 +44,82 @@ static void check_length(Decoder *decoder, const char *name, const char *what,
     refuse(decoder, name, "it has %zu %s, not %zu", length_of(layer), what, length);
 }
 
-static void check_finite(Decoder *decoder, const char *name, const Layer *layer) {
-  const size_t count = (size_t)layer->outputs * layer->inputs * layer->taps;
-  bool finite = true;
-  for (size_t i = 0; i < count; i++) finite &= isfinite(layer->weights[i]) != 0;
-  for (int i = 0; i < layer->outputs; i++) finite &= isfinite(layer->biases[i]) != 0;
-  if (!finite) refuse(decoder, name, "%s", "a weight is not a finite number");
+void begin_part(Decoder *decoder, const char *name, int number) {
+  if (number > 0)
+    snprintf(decoder->part, sizeof decoder->part, "%s %d", name, number);
+  else
+    snprintf(decoder->part, sizeof decoder->part, "%s", name);
 }
 
-// `sized` has one number for each output.
+void refuse_part(Decoder *decoder, const char *name, const char *cause) {
+  if (decoder->status == RK_OK) refuse(decoder, name, "%s", cause);
+}
+
+static void check_finite(Decoder *decoder, const char *name, const float *numbers, size_t count) {
+  bool finite = true;
+  for (size_t i = 0; i < count; i++) finite &= isfinite(numbers[i]) != 0;
+  if (!finite) refuse_part(decoder, name, "a weight is not a finite number");
+}
+
+static void check_layer(Decoder *decoder, const char *name, const Layer *layer) {
+  check_finite(decoder, name, layer->weights, (size_t)layer->outputs * layer->inputs * layer->taps);
+  check_finite(decoder, name, layer->biases, layer->outputs);
+}
+
+bool got_memory(Decoder *decoder, bool allocated) {
+  if (!allocated) decoder->status = out_of_memory(decoder->message);
+  return allocated;
+}
+
+// `sized` has one number for each output. Without it, the weights give their number.
 static void decode(Decoder *decoder, const Lc0__Layer *weights, const Lc0__Layer *biases,
                    const Lc0__Layer *sized, Expected expected, Layer *layer) {
   if (decoder->status != RK_OK) return;
-  const size_t outputs = expected.outputs ? (size_t)expected.outputs : length_of(sized);
-  const size_t count = outputs * expected.inputs * expected.taps;
+  const size_t each = (size_t)expected.inputs * expected.taps;
+  const size_t stated = expected.unbiased ? length_of(weights) / each : length_of(sized);
+  const size_t outputs = expected.outputs ? (size_t)expected.outputs : stated;
   if (length_of(weights) == 0 || outputs == 0)
     refuse(decoder, expected.name, "%s", "the layer is missing");
-  else if (!expected.outputs && outputs > MAX_CHANNELS)
-    refuse(decoder, expected.name, "%zu outputs are over the limit of %d", outputs, MAX_CHANNELS);
-  check_length(decoder, expected.name, "weights", weights, count);
-  check_length(decoder, expected.name, "biases", length_of(biases) ? biases : sized, outputs);
-  if (decoder->status != RK_OK) return;
-  if (!allocate_layer(layer, expected.inputs, (int)outputs, expected.taps)) {
-    decoder->status = out_of_memory(decoder->message);
+  else if (outputs > MAX_OUTPUTS)
+    refuse(decoder, expected.name, "%zu outputs are over the limit of %d", outputs, MAX_OUTPUTS);
+  check_length(decoder, expected.name, "weights", weights, outputs * each);
+  if (!expected.unbiased) check_length(decoder, expected.name, "biases", sized, outputs);
+  if (decoder->status != RK_OK ||
+      !got_memory(decoder, allocate_layer(decoder->net, layer, expected.inputs, (int)outputs,
+                                          expected.taps)))
     return;
+
+  const float scale = expected.scale != 0 ? expected.scale : 1;
+  for (size_t output = 0; output < outputs; output++) {
+    for (size_t i = 0; i < each; i++) {
+      const size_t stored = expected.squares_first ? i % 64 * expected.inputs + i / 64 : i;
+      layer->weights[output * each + i] = scale * number_at(weights, output * each + stored, 0);
+    }
+    layer->biases[output] = scale * number_at(biases, output, 0);
   }
-  for (size_t i = 0; i < count; i++) layer->weights[i] = number_at(weights, i, 0);
-  for (size_t i = 0; i < outputs; i++) layer->biases[i] = number_at(biases, i, 0);
-  check_finite(decoder, expected.name, layer);
+  check_layer(decoder, expected.name, layer);
 }
 
 void decode_dense(Decoder *decoder, const Lc0__Layer *weights, const Lc0__Layer *biases,
                   Expected expected, Layer *layer) {
   decode(decoder, weights, biases, biases, expected, layer);
+}
+
+void decode_numbers(Decoder *decoder, const char *name, const Lc0__Layer *stored, size_t count,
+                    float **numbers) {
+  check_length(decoder, name, "numbers", stored, count);
+  if (decoder->status != RK_OK) return;
+  *numbers = allocate_numbers(decoder->net, count);
+  if (!got_memory(decoder, *numbers != NULL)) return;
+  for (size_t i = 0; i < count; i++) (*numbers)[i] = number_at(stored, i, 0);
+  check_finite(decoder, name, *numbers, count);
+}
+
+void decode_norm(Decoder *decoder, const char *name, const Lc0__Layer *gammas,
+                 const Lc0__Layer *betas, int width, float epsilon, Norm *norm) {
+  *norm = (Norm){width, epsilon};
+  decode_numbers(decoder, name, gammas, width, &norm->gammas);
+  decode_numbers(decoder, name, betas, width, &norm->betas);
 }
 
 void decode_conv(Decoder *decoder, const Lc0__Conv *conv, Expected expected, Layer *layer) {
@@ -100,5 +144,5 @@ void decode_conv(Decoder *decoder, const Lc0__Conv *conv, Expected expected, Lay
     layer->biases[i] =
         number_at(conv->betas, i, 0) + gain * (layer->biases[i] - number_at(conv->means, i, 0));
   }
-  check_finite(decoder, expected.name, layer);
+  check_layer(decoder, expected.name, layer);
 }

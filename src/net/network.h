@@ -1,16 +1,29 @@
-// A network as every backend is given it: checked, in fp32, with batch norms folded in.
+// A network as every backend is given it: checked, in fp32, with batch norms and the encoders'
+// branch scale folded into the weights.
 #pragma once
 
 #include <rookery/rookery.h>
 
 enum {
   INPUT_PLANES = 112,
-  POLICY_CHANNELS = 73, // those that moves use
-  MAX_CHANNELS = 2048,  // of any layer
-  MAX_BLOCKS = 256,
+  TABLE_PLANES = 64,    // that an encoder body with the fixed position table adds
+  MEN_PLANES = 12,      // that the dense position embedding reads
+  POLICY_CHANNELS = 73, // of the convolution head, less those that no move uses
+  MAX_OUTPUTS = 65536,  // of any layer
+  MAX_GATED = 2048,     // channels in squeeze-excitation
+  MAX_BLOCKS = 256,     // residuals or encoders
 };
 
-typedef enum { ACTIVATION_NONE, ACTIVATION_RELU, ACTIVATION_MISH } Activation;
+typedef enum {
+  ACTIVATION_NONE,
+  ACTIVATION_RELU,
+  ACTIVATION_MISH,
+  ACTIVATION_TANH,
+  ACTIVATION_SIGMOID,
+  ACTIVATION_SELU,
+  ACTIVATION_SWISH,
+  ACTIVATION_SQUARED_RELU,
+} Activation;
 
 // Each output reads `taps` values of each input channel: 9 in a 3x3 convolution, 64 in a dense
 // layer over a whole board, otherwise 1. A layer that the network lacks has no outputs.
@@ -20,10 +33,63 @@ typedef struct {
   float *biases;
 } Layer;
 
+// A layer norm. One that the network lacks has no width.
+typedef struct {
+  int width;
+  float epsilon;
+  float *gammas, *betas;
+} Norm;
+
 typedef struct {
   Layer first, second;
   Layer squeeze, excite;
 } Residual;
+
+// x = norm(x + output(activation(hidden(x))))
+typedef struct {
+  Layer hidden, output;
+  Activation activation;
+  Norm norm;
+} FeedForward;
+
+// Makes, for each head, the inputs of rk_net.smolgen, whose outputs add to the attention scores.
+typedef struct {
+  Layer compress, first, second;
+  Norm first_norm, second_norm;
+} Smolgen;
+
+typedef struct {
+  int heads;
+  Layer query, key, value, output;
+  Smolgen smolgen;
+  Norm norm;
+  FeedForward feed_forward;
+} Encoder;
+
+typedef struct {
+  int count;
+  Encoder encoders[MAX_BLOCKS];
+} Encoders;
+
+// What an encoder body does between rk_net.input and its encoders. Any part may be lacking.
+typedef struct {
+  Layer position;       // from the men to 64 squares of position channels
+  Layer position_input; // from those, to be added to rk_net.input's outputs
+  Norm norm;
+  float *gate_scales, *gate_shifts; // [channel][square]
+  FeedForward feed_forward;
+} Embedding;
+
+typedef enum { POLICY_CLASSICAL, POLICY_CONVOLUTION, POLICY_ATTENTION } PolicyKind;
+
+typedef struct {
+  PolicyKind kind;
+  Layer hidden;
+  Activation activation; // after `hidden`
+  Layer output;          // not in the attention head, which has the rest
+  Encoders stack;
+  Layer query, key, promotion;
+} Policy;
 
 // Value or moves left.
 typedef struct {
@@ -31,19 +97,35 @@ typedef struct {
 } Head;
 
 struct rk_net {
-  Activation activation;
+  int input_format;
+  Activation activation, smolgen_activation;
   Layer input;
   int block_count;
   Residual blocks[MAX_BLOCKS];
-  Layer policy_hidden, policy_output;
+  Embedding embedding;
+  Encoders stack; // empty in a tower
+  Layer smolgen;
+  Policy policy;
   Head value, moves_left;
+
+  float **arrays; // all of the above
+  size_t array_count, array_capacity, parameters;
+  int widest; // the most inputs or outputs of any layer
 };
 
-// Sets the shape and allocates zeros. False if there is no memory.
-bool allocate_layer(Layer *layer, int inputs, int outputs, int taps);
+// Zeros that the network owns; NULL if there is no memory.
+float *allocate_numbers(rk_net *net, size_t count);
+
+// These set the shape and allocate zeros. False if there is no memory.
+bool allocate_layer(rk_net *net, Layer *layer, int inputs, int outputs, int taps);
+bool allocate_norm(rk_net *net, Norm *norm, int width, float epsilon);
 
 typedef struct {
-  int blocks, channels, squeezed; // `squeezed` is 0 for no squeeze-excitation
+  int blocks, channels;
+  int squeezed; // 0 for no squeeze-excitation
+  int heads;    // 0 for a tower; otherwise the blocks are encoders with smolgen
+  int input_format;
+  PolicyKind policy;
   Activation activation;
   bool wdl, moves_left;
 } NetShape;

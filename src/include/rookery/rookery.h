@@ -169,6 +169,23 @@ typedef struct rk_net rk_net;
 // Loads an Lc0 weights file, compressed or not.
 rk_status rk_net_load(const char *path, rk_net **net, rk_message *message);
 
+// As rk_net_load, for a file with several heads. `policy` is "vanilla" (the default), "optimistic",
+// "soft" or "opponent"; `value` is "winner" (the default), "q" or "st". NULL means the default.
+rk_status rk_net_load_heads(const char *path, const char *policy, const char *value, rk_net **net,
+                            rk_message *message);
+
+typedef struct {
+  const char *body, *policy, *value, *activation;
+  int input_format;
+  int layers, channels; // residual blocks or encoders, and their width
+  int heads;            // of attention; 0 in a tower
+  bool moves_left;
+  uint64_t parameters; // of the chosen heads and the body, with batch norms folded in
+  uint64_t flops;      // in the layers, for one position
+} rk_net_facts;
+
+rk_net_facts rk_net_describe(const rk_net *net);
+
 bool rk_net_has_wdl(const rk_net *net);
 bool rk_net_has_moves_left(const rk_net *net);
 void rk_net_free(rk_net *net);
@@ -189,12 +206,16 @@ typedef enum {
 typedef struct {
   rk_precision precision;
   rk_history history;
+  bool embedding; // also give the body's output
 } rk_eval_options;
+
+enum { RK_POLICY_SIZE = 1858 };
 
 typedef struct {
   float probability; // among the legal moves, at temperature 1
   float logit;
   rk_move move;
+  uint16_t index; // among Lc0's RK_POLICY_SIZE outputs
 } rk_policy_entry;
 
 // Values are for the side to move. A head that the network lacks gives zeros.
@@ -204,6 +225,7 @@ typedef struct {
   float moves_left;              // in half-moves
   const rk_policy_entry *policy; // every legal move, in no set order
   size_t move_count;
+  const float *embedding; // [64 squares as the network sees them][channels]; NULL unless asked for
 } rk_evaluation;
 
 // A network made ready on a backend. Both must outlive it.
@@ -214,7 +236,7 @@ rk_status rk_evaluator_open(rk_backend *backend, const rk_net *net, const rk_eva
 
 rk_precision rk_evaluator_precision(const rk_evaluator *evaluator);
 
-// Fills one evaluation per game. The policies stay valid until the evaluator's next call. An
+// Fills one evaluation per game. Its arrays stay valid until the evaluator's next call. An
 // overflow in the network is RK_FAILURE, never a result.
 rk_status rk_evaluate(rk_evaluator *evaluator, const rk_game *const *games, size_t count,
                       rk_evaluation *evaluations, rk_message *message);

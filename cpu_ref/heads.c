@@ -1,0 +1,126 @@
+// Policy, value and moves left, and the evaluation of one game.
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cpu_ref/layers.h"
+#include "cpu_ref/ref.h"
+
+static void run_head(const Head *head, const float *x, Activation last, float *output,
+                     const Scratch *s) {
+  ref_convolve(&head->embedding, x, s->net->activation, s->a, s);
+  ref_dense(&head->hidden, s->a, s->net->activation, s->b);
+  ref_dense(&head->output, s->b, last, output);
+}
+
+// The convolution head's channel for a plain move, or REF_NONE if no queen or knight makes it.
+static int plain_channel(int from, int to) {
+  for (int channel = 0; channel < 64; channel++) {
+    const int *const step = channel < 56 ? ref_directions[channel / 7] : ref_jumps[channel - 56];
+    const int distance = channel < 56 ? channel % 7 + 1 : 1;
+    if (ref_step(from, step[0] * distance, step[1] * distance) == to) return channel;
+  }
+  return REF_NONE;
+}
+
+static int place_of(char promotion, const char *order) {
+  return (int)(strchr(order, promotion) - order);
+}
+
+// Counts the moves that come before this one in Lc0's list.
+static int policy_index(RefMove move) {
+  int index = 0;
+  for (int pair = 0; pair < (move.promotion ? 64 * 64 : move.from * 64 + move.to); pair++) {
+    const int files = abs(pair / 64 % 8 - pair % 8), ranks = abs(pair / 512 - pair % 64 / 8);
+    index += files + ranks > 0 && (files * ranks == 0 || files == ranks || files * ranks == 2);
+  }
+  if (!move.promotion) return index;
+  for (int pair = 0; pair < move.from % 8 * 8 + move.to % 8; pair++)
+    index += abs(pair / 8 - pair % 8) <= 1 ? 3 : 0;
+  return index + place_of(move.promotion, "QRB");
+}
+
+// The query is in s->a and the key in s->b.
+static float attention_logit(const Policy *policy, RefMove move, const Scratch *s) {
+  const int depth = policy->key.outputs;
+  const float *const extra = policy->promotion.weights;
+  float logit = 0;
+  for (int i = 0; i < depth; i++) {
+    const float key = s->b[i * 64 + move.to];
+    logit += s->a[i * 64 + move.from] * key / sqrtf((float)depth);
+    if (move.promotion)
+      logit += (extra[place_of(move.promotion, "QRB") * depth + i] + extra[3 * depth + i]) * key;
+  }
+  return logit;
+}
+
+// `move` is as the network sees it, and a knight's promotion is a plain move.
+static float logit_of(const Policy *policy, RefMove move, const Scratch *s) {
+  if (policy->kind == POLICY_ATTENTION) return attention_logit(policy, move, s);
+  if (policy->kind == POLICY_CLASSICAL) return s->a[policy_index(move)];
+  const int channel =
+      move.promotion ? 64 + 3 * (move.to % 8 - move.from % 8 + 1) + place_of(move.promotion, "RBQ")
+                     : plain_channel(move.from, move.to);
+  return s->a[channel * 64 + move.from];
+}
+
+// Overwrites `x`.
+static size_t run_policy(const RefBoard *board, int transform, float *x, rk_policy_entry *entries,
+                         const Scratch *s) {
+  const Policy *const policy = &s->net->policy;
+  ref_convolve(&policy->hidden, x, policy->activation, x, s);
+  if (policy->kind == POLICY_CLASSICAL) ref_dense(&policy->output, x, ACTIVATION_NONE, s->a);
+  if (policy->kind == POLICY_CONVOLUTION)
+    ref_convolve(&policy->output, x, ACTIVATION_NONE, s->a, s);
+  if (policy->kind == POLICY_ATTENTION) {
+    ref_run_encoders(&policy->stack, x, s);
+    ref_convolve(&policy->query, x, ACTIVATION_NONE, s->a, s);
+    ref_convolve(&policy->key, x, ACTIVATION_NONE, s->b, s);
+  }
+  RefMove moves[REF_MAX_MOVES];
+  float shares[REF_MAX_MOVES];
+  const int count = ref_legal_moves(board, moves), turn = board->black ? 56 : 0;
+  for (int i = 0; i < count; i++) {
+    const RefMove seen = {(signed char)ref_transformed(moves[i].from ^ turn, transform),
+                          (signed char)ref_transformed(moves[i].to ^ turn, transform),
+                          (char)(moves[i].promotion == 'N' ? 0 : moves[i].promotion)};
+    shares[i] = logit_of(policy, seen, s);
+    entries[i] =
+        (rk_policy_entry){0, shares[i], ref_public_move(moves[i]), (uint16_t)policy_index(seen)};
+  }
+  ref_softmax(shares, count);
+  for (int i = 0; i < count; i++) entries[i].probability = shares[i];
+  return count;
+}
+
+bool ref_evaluate(const rk_net *net, const rk_game *game, rk_history fill,
+                  rk_evaluation *evaluation, rk_policy_entry *policy, float *embedding) {
+  const size_t each = 64 * (size_t)net->widest;
+  float planes[INPUT_PLANES][64], *const x = malloc(14 * each * sizeof *x);
+  const int transform = x ? ref_planes(game, net->input_format, fill, planes) : REF_NONE;
+  if (transform == REF_NONE) {
+    free(x);
+    return false;
+  }
+  const Scratch s = {net, x + each, x + 2 * each, x + 3 * each, x + 4 * each, x + 5 * each};
+  ref_run_body(planes, x, &s);
+  *evaluation = (rk_evaluation){.policy = policy, .embedding = embedding};
+  const int channels = net->input.outputs;
+  for (int i = 0; embedding && i < 64 * channels; i++)
+    embedding[i] = x[i % channels * 64 + i / channels];
+
+  if (rk_net_has_wdl(net)) {
+    run_head(&net->value, x, ACTIVATION_NONE, evaluation->wdl, &s);
+    ref_softmax(evaluation->wdl, 3);
+    evaluation->q = evaluation->wdl[0] - evaluation->wdl[2];
+  } else {
+    run_head(&net->value, x, ACTIVATION_NONE, &evaluation->q, &s);
+    if (isfinite(evaluation->q)) evaluation->q = tanhf(evaluation->q);
+  }
+  if (rk_net_has_moves_left(net))
+    run_head(&net->moves_left, x, ACTIVATION_RELU, &evaluation->moves_left, &s);
+  const RefBoard board = ref_last_board(game);
+  evaluation->move_count = run_policy(&board, transform, x, policy, &s);
+  free(x);
+  return true;
+}
