@@ -25,6 +25,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-fiel
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libprotobuf-c libzstd openblas zlib)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+find_library(CSV_LIBRARY csv REQUIRED)
+find_package(Threads REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/generated)
@@ -57,7 +59,7 @@ add_library(librookery STATIC
   src/base/count.c src/base/message.c
   src/chess/fen.c src/chess/game.c src/chess/pgn.c src/chess/san.c
   src/diff/compare.c src/diff/diff.c src/diff/games.c
-  src/io/records.c src/io/text_file.c src/io/unpack.c
+  src/io/npy.c src/io/record.c src/io/records.c src/io/table.c src/io/text_file.c src/io/unpack.c
   src/net/body.c src/net/decode.c src/net/heads.c src/net/load.c src/net/network.c
   src/net/random_net.c
   src/perft/suite.c)
@@ -66,12 +68,13 @@ target_sources(librookery INTERFACE $<TARGET_OBJECTS:kernels>)
 set_target_properties(librookery PROPERTIES OUTPUT_NAME rookery)
 list(JOIN rookery_targets "," target_names)
 set_source_files_properties(src/backend.c PROPERTIES COMPILE_DEFINITIONS ROOKERY_TARGETS="${target_names}")
-target_link_libraries(librookery PUBLIC openmp PkgConfig::libraries m ${CMAKE_DL_LIBS})
+target_link_libraries(librookery PUBLIC openmp PkgConfig::libraries ${CSV_LIBRARY} m ${CMAKE_DL_LIBS})
 
 add_executable(rookery
-  src/cli/devices.c src/cli/diff.c src/cli/eval.c src/cli/main.c src/cli/moves.c src/cli/options.c
+  src/cli/answer.c src/cli/arrays.c src/cli/board.c src/cli/devices.c src/cli/diff.c src/cli/eval.c
+  src/cli/labels.c src/cli/main.c src/cli/moves.c src/cli/net.c src/cli/options.c
   src/cli/perft.c src/cli/report.c src/cli/stream.c src/cli/suite.c src/cli/unique.c)
-target_link_libraries(rookery PRIVATE librookery PkgConfig::jansson)
+target_link_libraries(rookery PRIVATE librookery PkgConfig::jansson Threads::Threads)
 configure_file(src/cli/rookery-perftree rookery-perftree COPYONLY)
 install(TARGETS rookery)
 install(PROGRAMS src/cli/rookery-perftree TYPE BIN)

@@ -9,8 +9,11 @@ static const char *summary(const char *suffix, const char *bytes, size_t length)
   char *next = text;
   *next = '\0';
   RecordReader *reader;
-  assert_ok(open_records(scratch_file(suffix, bytes, length), false, false, &reader, &message));
-  for (Record record; next_record(reader, &record, &message) == RK_OK && record.line;) {
+  assert_ok(
+      open_records(scratch_file(suffix, bytes, length), &(InputOptions){0}, &reader, &message));
+  for (Record record; next_record(reader, &record, &message) == RK_OK && record.line;
+       clear_record(&record)) {
+    assert_ok(parse_position(records_options(reader), &record, &message));
     next += sprintf(next, "%s%zu", next == text ? "" : " ", record.line);
     if (!record.game) {
       next += sprintf(next, "!%s", record.message.text);
@@ -20,7 +23,6 @@ static const char *summary(const char *suffix, const char *bytes, size_t length)
     char move[RK_MOVE_TEXT_SIZE] = "";
     if (plies) rk_move_text(&(rk_game){.chess960 = true}, record.game->moves[plies - 1], move);
     next += sprintf(next, ":%s", move);
-    rk_game_free(record.game);
   }
   close_records(reader);
   return text;

@@ -132,6 +132,24 @@ rk_status rk_game_play(rk_game *game, const char *moves, rk_message *message) {
   return status;
 }
 
+rk_status play_first(rk_game *game, const char *moves, size_t count, rk_move *next,
+                     rk_message *message) {
+  *next = 0;
+  for (size_t i = 0; i < count; i++) {
+    if (peek_word(moves).length == 0)
+      return failure(message, RK_BAD_INPUT, "moves: there are %zu, fewer than the %zu to play", i,
+                     count);
+    const rk_status status = play_word(game, take_word(&moves), message);
+    if (status != RK_OK) return status;
+  }
+  if (peek_word(moves).length == 0) return RK_OK;
+  const Position last = game->last;
+  const rk_status status = play_word(game, peek_word(moves), message);
+  if (status == RK_OK) *next = game->moves[--game->length];
+  game->last = last;
+  return status;
+}
+
 // An operation needs no semicolon after it if its opcode is a usual one. Any other word may be a
 // mistyped "moves", and is not passed over in silence.
 static bool is_operation(Word opcode, const char *rest) {

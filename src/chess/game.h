@@ -9,6 +9,10 @@ rk_status copy_game(const rk_game *game, rk_game **copy, rk_message *message);
 // `move` is legal.
 rk_status push_move(rk_game *game, rk_move move, rk_message *message);
 
+// Plays the first `count` of some UCI moves. Gives the one after them, which must be legal, or 0.
+rk_status play_first(rk_game *game, const char *moves, size_t count, rk_move *next,
+                     rk_message *message);
+
 enum { MAX_LEGAL_MOVES = 704 };
 
 // For reading move text. The backends list moves for everything else.

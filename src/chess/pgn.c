@@ -64,6 +64,24 @@ static const char *end_of_value(const char *value) {
   return NULL;
 }
 
+static void unescape(char *value) {
+  for (const char *from = value; *from; *value++ = *from++)
+    from += from[0] == '\\' && (from[1] == '"' || from[1] == '\\');
+  *value = '\0';
+}
+
+static void keep_tag(Reading *reading, Word name, Word value) {
+  const InputOptions *const options = reading->pgn->options;
+  for (size_t i = 0; i < options->tag_count; i++) {
+    if (!word_is(name, options->tags[i])) continue;
+    rk_message message;
+    if (set_tag(reading->record, options, i, value))
+      unescape(reading->record->tags[i]);
+    else
+      note_fault(reading, out_of_memory(&message), &message);
+  }
+}
+
 static const char *read_tag(Reading *reading, const char *text) {
   const Word name = peek_word(text + 1);
   if (reading->moving || (reading->named && word_is(name, "Event"))) {
@@ -78,6 +96,7 @@ static const char *read_tag(Reading *reading, const char *text) {
     return "";
   }
   const Word value = {open + 1, (size_t)(close - open - 1)};
+  keep_tag(reading, name, value);
   if (word_is(name, "Variant")) read_variant(reading, value);
   reading->set_up |= word_is(name, "SetUp") && word_is(value, "1");
   if (word_is(name, "FEN")) {
@@ -151,7 +170,7 @@ static const char *read_token(Reading *reading, const char *text) {
   } else if (!is_annotation(reading, word)) {
     rk_message message;
     start_moves(reading);
-    if (!reading->failed)
+    if (!reading->failed && !reading->pgn->skimming)
       note_fault(reading, play_san(reading->record->game, word, &message), &message);
     reading->after_number = false;
   }
@@ -199,8 +218,7 @@ static rk_status read_line(Reading *reading, rk_message *message) {
 }
 
 rk_status next_pgn_game(Pgn *pgn, Record *record, rk_message *message) {
-  *record = (Record){0};
-  Reading reading = {pgn, record, .chess960 = pgn->chess960};
+  Reading reading = {pgn, record, .chess960 = pgn->options->chess960};
   rk_status status = RK_OK;
   while (status == RK_OK && !reading.ended) {
     if (pgn->cursor && *pgn->cursor)

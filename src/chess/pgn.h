@@ -5,9 +5,11 @@
 
 typedef struct {
   TextFile *file;
-  bool chess960;
+  const InputOptions *options;
+  bool skimming;      // the next game is not wanted, so its moves are not played
   const char *cursor; // in the current line; NULL before the next
 } Pgn;
 
-// Reads one whole game, with the contract of next_record. A bad game is skipped to its end.
+// Reads one whole game and its tags into an empty record, with the contract of next_record. A bad
+// game is skipped to its end.
 rk_status next_pgn_game(Pgn *pgn, Record *record, rk_message *message);

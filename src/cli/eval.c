@@ -1,56 +1,118 @@
 // rookery eval
-#include "src/chess/game.h"
-#include "src/cli/stream.h"
+#include <unistd.h>
+
+#include "src/base/array.h"
+#include "src/cli/arrays.h"
+#include "src/cli/labels.h"
+
+enum { BATCH_SIZE = 8192, EMBEDDING_BATCH_BYTES = 16 << 20 };
 
 typedef struct {
   rk_net *net;
+  rk_backend *backend;
   rk_evaluator *evaluator;
-  rk_evaluation results[STREAM_BATCH];
+  RecordReader *reader;
+  Layout layout;
+  bool terminal;
+  Arrays *arrays;
+  rk_evaluation results[BATCH_SIZE];
 } Judge;
 
-static rk_status compute(void *context, const rk_game *const *games, size_t count,
-                         rk_message *message) {
-  Judge *const judge = context;
-  return rk_evaluate(judge->evaluator, games, count, judge->results, message);
+static size_t embedding_bytes(const Layout *layout) {
+  return 64 * layout->channels * sizeof(float);
 }
 
-static json_t *describe(const void *context, const rk_game *game, size_t index) {
-  const Judge *const judge = context;
-  const rk_evaluation *const result = &judge->results[index];
-  NamedMove named[MAX_LEGAL_MOVES];
-  for (size_t i = 0; i < result->move_count; i++) {
-    rk_move_text(game, result->policy[i].move, named[i].text);
-    named[i].index = (uint16_t)i;
-  }
-  sort_by_text(named, result->move_count);
-  json_t *policy = json_object();
-  for (size_t i = 0; i < result->move_count; i++)
-    append_json(&policy, named[i].text, json_real(result->policy[named[i].index].probability));
+// The results are the evaluations, then copies of what they point to, which the evaluator reuses.
+static rk_status compute(void *context, Batch *batch, rk_message *message) {
+  Judge *const self = context;
+  const size_t count = batch->game_count, embedding = embedding_bytes(&self->layout);
+  const rk_status status =
+      rk_evaluate(self->evaluator, batch->games, count, self->results, message);
+  if (status != RK_OK) return status;
+  const bool policy = self->layout.output->top > 0 || self->layout.played;
+  size_t bytes = count * (sizeof(rk_evaluation) + embedding);
+  for (size_t i = 0; policy && i < count; i++)
+    bytes += self->results[i].move_count * sizeof(rk_policy_entry);
+  if (!GROW(batch->results, batch->result_capacity, bytes)) return out_of_memory(message);
 
-  char fen[RK_FEN_SIZE];
-  rk_game_fen(game, fen);
-  const float *const wdl = result->wdl;
-  return json_pack(
-      "{ss sf so so so}", "fen", fen, "q", result->q, "wdl",
-      rk_net_has_wdl(judge->net) ? json_pack("[fff]", wdl[0], wdl[1], wdl[2]) : json_null(),
-      "moves_left", rk_net_has_moves_left(judge->net) ? json_real(result->moves_left) : json_null(),
-      "policy", policy);
+  rk_evaluation *const kept = (rk_evaluation *)batch->results;
+  char *next = (char *)(kept + count);
+  for (size_t i = 0; i < count; i++) {
+    rk_evaluation v = self->results[i];
+    if (!policy) v.move_count = 0;
+    const size_t entries = v.move_count * sizeof *v.policy;
+    v.policy = entries ? memcpy(next, v.policy, entries) : NULL;
+    v.embedding = embedding ? memcpy(next + entries, v.embedding, embedding) : NULL;
+    next += entries + embedding;
+    kept[i] = v;
+  }
+  return RK_OK;
+}
+
+static bool print(const void *context, const Batch *batch, const Record *record, size_t index,
+                  FILE *text) {
+  const Judge *const self = context;
+  const Layout *const layout = &self->layout;
+  if (self->arrays) {
+    print_label_cells(layout->input, record, text);
+    print_error_cell(record, text);
+    return true;
+  }
+  Answer made;
+  const Answer *const answer = record->game ? &made : NULL;
+  if (answer) make_answer(layout, record, (const rk_evaluation *)batch->results + index, &made);
+  if (layout->output->format == OUTPUT_CSV)
+    print_csv_answer(layout, record, answer, text);
+  else if (answer && self->terminal && batch->alone && batch->count == 1)
+    print_board(layout, record, answer, text);
+  else
+    return print_json_answer(layout, record, answer, text);
+  return true;
+}
+
+static rk_status write_npy(void *context, const Batch *batch, rk_message *message) {
+  return write_arrays(((Judge *)context)->arrays, batch, message);
+}
+
+static rk_status open_judge(const Options *options, Judge *self, rk_message *message) {
+  if (!options->net) return failure(message, RK_BAD_INPUT, "name an Lc0 weights file with --net");
+  rk_status status = rk_net_load_heads(options->net, options->policy_head, options->value_head,
+                                       &self->net, message);
+  if (status == RK_OK) status = open_backend(options, &self->backend, message);
+  if (status == RK_OK)
+    status = rk_evaluator_open(self->backend, self->net, &options->eval, &self->evaluator, message);
+  if (status == RK_OK) status = open_input(options, &self->reader, message);
+  if (status != RK_OK) return status;
+
+  self->layout = (Layout){&options->output,
+                          records_options(self->reader),
+                          rk_net_has_wdl(self->net),
+                          rk_net_has_moves_left(self->net),
+                          records_have_moves(self->reader),
+                          options->eval.embedding ? rk_net_describe(self->net).channels : 0};
+  const OutputFormat format = options->output.format;
+  self->terminal = format == OUTPUT_DEFAULT && !options->json && isatty(STDOUT_FILENO);
+  if (format == OUTPUT_CSV) print_csv_header(&self->layout, stdout);
+  return format == OUTPUT_NPY ? open_arrays(&self->layout, &self->arrays, message) : RK_OK;
+}
+
+static size_t batch_size(const Layout *layout) {
+  const size_t fit = EMBEDDING_BATCH_BYTES / (embedding_bytes(layout) + 1) + 1;
+  return fit < BATCH_SIZE ? fit : BATCH_SIZE;
 }
 
 int eval_command(const Options *options) {
-  static Judge judge;
-  rk_backend *backend = NULL;
+  static Judge self;
   rk_message message;
-  rk_status status = options->net
-                         ? rk_net_load(options->net, &judge.net, &message)
-                         : failure(&message, RK_BAD_INPUT, "name an Lc0 weights file with --net");
-  if (status == RK_OK) status = open_backend(options, &backend, &message);
-  if (status == RK_OK)
-    status = rk_evaluator_open(backend, judge.net, &options->eval, &judge.evaluator, &message);
-  const int result = status == RK_OK ? run_stream(options, &(Stream){compute, describe, &judge})
-                                     : finish(status, &message);
-  rk_evaluator_close(judge.evaluator);
-  rk_backend_close(backend);
-  rk_net_free(judge.net);
+  const rk_status status = open_judge(options, &self, &message);
+  const Stream stream = {batch_size(&self.layout), compute, print, self.arrays ? write_npy : NULL,
+                         &self};
+  const int result =
+      status == RK_OK ? run_stream(options, self.reader, &stream) : finish(status, &message);
+  close_arrays(self.arrays);
+  close_records(self.reader);
+  rk_evaluator_close(self.evaluator);
+  rk_backend_close(self.backend);
+  rk_net_free(self.net);
   return result;
 }

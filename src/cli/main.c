@@ -6,7 +6,7 @@
 
 static const Command commands[] = {
     {"devices", "List the devices, and why a GPU cannot be used", NO_ARGUMENT, 0, devices_command},
-    {"moves", "List the legal moves of each position in FILE", OPTIONAL_FILE, TAKES_PGN,
+    {"moves", "List the legal moves of each position in FILE", OPTIONAL_FILE, TAKES_INPUT,
      moves_command},
     {"perft", "Count the sequences of DEPTH legal moves", DEPTH_ARGUMENT,
      TAKES_POSITION | TAKES_MEMORY | TAKES_DEDUP | TAKES_BREAKDOWN, perft_command},
@@ -15,7 +15,8 @@ static const Command commands[] = {
     {"suite", "Check the perft counts in EPD or .perft files", MANY_FILES,
      TAKES_MEMORY | TAKES_DEDUP | TAKES_MAX_NODES, suite_command},
     {"eval", "Evaluate each position in FILE with an Lc0 network", OPTIONAL_FILE,
-     TAKES_PGN | TAKES_NET | TAKES_EVAL, eval_command},
+     TAKES_INPUT | TAKES_NET | TAKES_HEADS | TAKES_EVAL, eval_command},
+    {"net", "Describe the Lc0 network in FILE", ONE_FILE, TAKES_HEADS, net_command},
     {"diff", "Compare the backends on random positions", NO_ARGUMENT, TAKES_NET | TAKES_SEED,
      diff_command},
 };

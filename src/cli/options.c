@@ -2,6 +2,7 @@
 
 #include <argp.h>
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -26,9 +27,25 @@ enum {
   FORMAT,
   MAX_NODES,
   PGN,
+  CSV,
+  FEN_COLUMN,
+  MOVES_COLUMN,
+  ID_COLUMN,
+  PLAY,
+  TAGS,
+  SKIP,
+  LIMIT,
   NET,
   PRECISION,
   HISTORY,
+  POLICY_HEAD,
+  VALUE_HEAD,
+  OUTPUT,
+  OUT,
+  TOP,
+  TEMPERATURE,
+  LOGITS,
+  EMBEDDING,
   SEED,
   POSITIONS,
 };
@@ -50,10 +67,27 @@ static const struct {
     {TAKES_BREAKDOWN, {"stats", STATS, NULL, 0, "Count the last moves by kind", 1}},
     {TAKES_BREAKDOWN, {"format", FORMAT, "NAME", 0, "text (default), json or perftree", 1}},
     {TAKES_MAX_NODES, {"max-nodes", MAX_NODES, "N", 0, "Skip larger counts; 1e9 is read too", 1}},
-    {TAKES_PGN, {"pgn", PGN, NULL, 0, "The input is PGN, whatever its name", 1}},
+    {TAKES_INPUT, {"pgn", PGN, NULL, 0, "The input is PGN, whatever its name", 3}},
+    {TAKES_INPUT, {"csv", CSV, NULL, 0, "The input is CSV with a header, whatever its name", 3}},
+    {TAKES_INPUT, {"fen-column", FEN_COLUMN, "NAME", 0, "CSV: the positions (default FEN)", 3}},
+    {TAKES_INPUT, {"moves-column", MOVES_COLUMN, "NAME", 0, "CSV: UCI moves to play", 3}},
+    {TAKES_INPUT, {"id-column", ID_COLUMN, "NAME", 0, "CSV: the ids (default id or PuzzleId)", 3}},
+    {TAKES_INPUT, {"play", PLAY, "N", 0, "CSV: play N of the moves; 1 for Lichess puzzles", 3}},
+    {TAKES_INPUT, {"tags", TAGS, "A,B", 0, "PGN tags or CSV columns to pass through", 3}},
+    {TAKES_INPUT, {"skip", SKIP, "N", 0, "Pass over the first N positions, or games of PGN", 3}},
+    {TAKES_INPUT, {"limit", LIMIT, "N", 0, "Then stop after N", 3}},
     {TAKES_NET, {"net", NET, "FILE", 0, "An Lc0 weights file", 1}},
     {TAKES_EVAL, {"precision", PRECISION, "NAME", 0, "fp32, or fp16 (default on a GPU)", 1}},
     {TAKES_EVAL, {"history", HISTORY, "NAME", 0, "Fill: fen_only (default), no or always", 1}},
+    {TAKES_HEADS,
+     {"policy-head", POLICY_HEAD, "NAME", 0, "vanilla, optimistic, soft, opponent", 1}},
+    {TAKES_HEADS, {"value-head", VALUE_HEAD, "NAME", 0, "winner, q, st", 1}},
+    {TAKES_EVAL, {"format", OUTPUT, "NAME", 0, "json (default), csv or npy", 4}},
+    {TAKES_EVAL, {"out", OUT, "DIR", 0, "The folder for --format npy", 4}},
+    {TAKES_EVAL, {"top", TOP, "K", 0, "Only the K best moves; 0 leaves the policy out", 4}},
+    {TAKES_EVAL, {"temperature", TEMPERATURE, "T", 0, "Of the policy's softmax (default 1)", 4}},
+    {TAKES_EVAL, {"logits", LOGITS, NULL, 0, "Give the moves' logits too", 4}},
+    {TAKES_EVAL, {"embedding", EMBEDDING, NULL, 0, "npy: give the body's output too", 4}},
     {TAKES_SEED, {"seed", SEED, "N", 0, "Of the random positions (default 1)", 1}},
     {TAKES_SEED, {"positions", POSITIONS, "N", 0, "How many (default 1000)", 1}},
 };
@@ -100,18 +134,49 @@ static int choice(const struct argp_state *state, const char *name, const char *
   return 0;
 }
 
+static double temperature(const struct argp_state *state, const char *text) {
+  char *rest;
+  const double value = strtod(text, &rest);
+  if (*rest || !isfinite(value) || value <= 0)
+    argp_error(state, "--temperature: '%s' is not a number above 0, such as 1.5", text);
+  return value;
+}
+
+static void take_tags(const struct argp_state *state, char *text, InputOptions *input) {
+  for (char *rest, *name = strtok_r(text, ",", &rest); name; name = strtok_r(NULL, ",", &rest)) {
+    json_t *const key = json_string(name);
+    if (!key) argp_error(state, "--tags: a name is not UTF-8");
+    json_decref(key);
+    if (input->tag_count == MAX_TAGS)
+      argp_error(state, "--tags: the limit is %d", MAX_TAGS);
+    else
+      input->tags[input->tag_count++] = name + strspn(name, " ");
+  }
+}
+
+static void check_output(const struct argp_state *state, const Options *o) {
+  const bool npy = o->output.format == OUTPUT_NPY;
+  if (npy && !o->output.folder) argp_error(state, "--format npy needs --out DIR");
+  if (!npy && (o->output.folder || o->eval.embedding))
+    argp_error(state, "%s needs --format npy", o->output.folder ? "--out" : "--embedding");
+  if (o->json && o->output.format > OUTPUT_JSON)
+    argp_error(state, "--json and --format ask for different formats");
+  if (o->output.logits && o->output.top == 0) argp_error(state, "--top 0 leaves out the --logits");
+}
+
 static void take_arguments(const struct argp_state *state, Options *o) {
   const Arguments kind = o->command->arguments;
   const int most = kind == MANY_FILES ? o->file_count : kind != NO_ARGUMENT;
   if (o->file_count > most)
     argp_error(state, "unexpected argument '%s'%s", o->files[most],
                o->fen || o->moves ? " (put quotes round a FEN or a list of moves)" : "");
-  if (o->file_count == 0 && (kind == DEPTH_ARGUMENT || kind == MANY_FILES))
-    argp_error(state, "%s is missing", kind == MANY_FILES ? "FILE" : "DEPTH");
+  if (o->file_count == 0 && kind != NO_ARGUMENT && kind != OPTIONAL_FILE)
+    argp_error(state, "%s is missing", kind == DEPTH_ARGUMENT ? "DEPTH" : "FILE");
   if (kind == DEPTH_ARGUMENT)
     o->perft.depth = (int)number(state, "DEPTH", o->files[0], 0, RK_MAX_DEPTH);
   if (o->perftree && (o->json || o->stats))
     argp_error(state, "--format perftree has no --json or --stats");
+  check_output(state, o);
 }
 
 static error_t take_option(int key, char *text, struct argp_state *state) {
@@ -140,12 +205,33 @@ static error_t take_option(int key, char *text, struct argp_state *state) {
     break;
   }
   case MAX_NODES: o->max_nodes = number(state, "--max-nodes", text, 0, ~(Wide)0); break;
-  case PGN: o->pgn = true; break;
+  case PGN: o->input.format = INPUT_PGN; break;
+  case CSV: o->input.format = INPUT_CSV; break;
+  case FEN_COLUMN: o->input.fen_column = text; break;
+  case MOVES_COLUMN: o->input.moves_column = text; break;
+  case ID_COLUMN: o->input.id_column = text; break;
+  case PLAY:
+    o->input.play = (size_t)number(state, "--play", text, 0, RK_MAX_GAME_PLIES);
+    o->input.play_some = true;
+    break;
+  case TAGS: take_tags(state, text, &o->input); break;
+  case SKIP: o->input.skip = (size_t)number(state, "--skip", text, 0, INT64_MAX); break;
+  case LIMIT: o->input.limit = (size_t)number(state, "--limit", text, 1, INT64_MAX); break;
   case NET: o->net = text; break;
   case PRECISION:
     o->eval.precision = RK_PRECISION_FP32 + choice(state, "--precision", text, "fp32|fp16");
     break;
   case HISTORY: o->eval.history = choice(state, "--history", text, "fen_only|no|always"); break;
+  case POLICY_HEAD: o->policy_head = text; break;
+  case VALUE_HEAD: o->value_head = text; break;
+  case OUTPUT:
+    o->output.format = OUTPUT_JSON + choice(state, "--format", text, "json|csv|npy");
+    break;
+  case OUT: o->output.folder = text; break;
+  case TOP: o->output.top = (size_t)number(state, "--top", text, 0, RK_POLICY_SIZE); break;
+  case TEMPERATURE: o->output.temperature = temperature(state, text); break;
+  case LOGITS: o->output.logits = true; break;
+  case EMBEDDING: o->eval.embedding = true; break;
   case SEED: o->seed = (uint64_t)number(state, "--seed", text, 0, UINT64_MAX); break;
   case POSITIONS:
     o->positions = (size_t)number(state, "--positions", text, 1, MAX_DIFF_POSITIONS);
@@ -161,7 +247,7 @@ static error_t take_option(int key, char *text, struct argp_state *state) {
 }
 
 Options parse_options(const Command *command, int argc, char **argv) {
-  static const char *const arguments[] = {NULL, "DEPTH", "[FILE]", "FILE..."};
+  static const char *const arguments[] = {NULL, "DEPTH", "[FILE]", "FILE", "FILE..."};
   struct argp_option chosen[LENGTH(table) + 1] = {0};
   for (size_t i = 0, count = 0; i < LENGTH(table); i++)
     if (table[i].group == 0 || table[i].group & command->takes) chosen[count++] = table[i].option;
@@ -170,7 +256,8 @@ Options parse_options(const Command *command, int argc, char **argv) {
   snprintf(name, sizeof name, "rookery %s", command->name);
   argv[0] = name;
   argp_err_exit_status = EXIT_BAD_INPUT;
-  Options options = {command, .max_nodes = ~(Wide)0, .seed = 1, .positions = 1000};
+  Options options = {command, .output = {.top = ALL_MOVES, .temperature = 1}, .max_nodes = ~(Wide)0,
+                     .seed = 1, .positions = 1000};
   const struct argp parser = {chosen, take_option, arguments[command->arguments], command->summary};
   if (argp_parse(&parser, argc, argv, 0, NULL, &options) != 0) exit(EXIT_BAD_INPUT);
   return options;

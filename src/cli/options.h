@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/base/count.h"
+#include "src/io/record.h"
 
 // The groups of options that a command may take.
 enum {
@@ -10,13 +11,27 @@ enum {
   TAKES_DEDUP = 1 << 2,
   TAKES_BREAKDOWN = 1 << 3,
   TAKES_MAX_NODES = 1 << 4,
-  TAKES_PGN = 1 << 5,
+  TAKES_INPUT = 1 << 5,
   TAKES_NET = 1 << 6,
   TAKES_EVAL = 1 << 7,
   TAKES_SEED = 1 << 8,
+  TAKES_HEADS = 1 << 9,
 };
 
-typedef enum { NO_ARGUMENT, DEPTH_ARGUMENT, OPTIONAL_FILE, MANY_FILES } Arguments;
+typedef enum { NO_ARGUMENT, DEPTH_ARGUMENT, OPTIONAL_FILE, ONE_FILE, MANY_FILES } Arguments;
+
+typedef enum { OUTPUT_DEFAULT, OUTPUT_JSON, OUTPUT_CSV, OUTPUT_NPY } OutputFormat;
+
+#define ALL_MOVES SIZE_MAX
+
+// What eval writes.
+typedef struct {
+  OutputFormat format;
+  const char *folder;
+  size_t top;
+  double temperature;
+  bool logits;
+} OutputOptions;
 
 typedef struct Command Command;
 
@@ -25,8 +40,10 @@ typedef struct {
   rk_backend_options backend;
   rk_perft_options perft;
   rk_eval_options eval;
-  bool chess960, json, divide, stats, perftree, pgn;
-  const char *fen, *moves, *net;
+  InputOptions input;
+  OutputOptions output;
+  bool chess960, json, divide, stats, perftree;
+  const char *fen, *moves, *net, *policy_head, *value_head;
   Wide max_nodes;
   uint64_t seed;
   size_t positions;
@@ -50,4 +67,5 @@ int perft_command(const Options *options);
 int unique_command(const Options *options);
 int suite_command(const Options *options);
 int eval_command(const Options *options);
+int net_command(const Options *options);
 int diff_command(const Options *options);

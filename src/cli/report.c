@@ -1,7 +1,9 @@
 #include "src/cli/report.h"
 
+#include <errno.h>
 #include <omp.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,7 +13,7 @@
 enum { EXIT_SIGNAL = 128 };
 
 static const char erase_line[] = "\r\033[K";
-static volatile sig_atomic_t holding, pending_signal, bar_shown;
+static atomic_int holding, pending_signal, bar_shown;
 
 void clear_bar(void) {
   if (bar_shown) fputs(erase_line, stderr);
@@ -90,6 +92,13 @@ void print_json(json_t *value) {
   free(line);
 }
 
+rk_status write_text(FILE *file, const char *text, size_t length, rk_message *message) {
+  if (fwrite(text, 1, length, file) == length && fflush(file) == 0) return RK_OK;
+  set_message(message, "cannot write the results: %s", strerror(errno));
+  clearerr(file);
+  return RK_FAILURE;
+}
+
 json_t *json_text(const char *text) {
   json_t *const string = json_string(text);
   return string ? string : json_string(excerpt(text, strlen(text)).text);
@@ -97,8 +106,8 @@ json_t *json_text(const char *text) {
 
 static void on_signal(int number) {
   if (bar_shown) (void)!write(STDERR_FILENO, erase_line, sizeof erase_line - 1);
-  if (!holding || pending_signal) _exit(EXIT_SIGNAL + number);
-  pending_signal = number;
+  // The signal is marked first, so a thread that is about to write sees it or is seen.
+  if (atomic_exchange(&pending_signal, number) || !holding) _exit(EXIT_SIGNAL + number);
 }
 
 // The OpenMP runtime has no other way to report a failed launch.
@@ -118,7 +127,7 @@ void catch_signals(void) {
 
 void hold_signals(bool held) {
   holding = held;
-  if (!held && pending_signal) _exit(EXIT_SIGNAL + pending_signal);
+  if (pending_signal) _exit(EXIT_SIGNAL + pending_signal);
 }
 
 static bool show_progress(double done, void *context) {

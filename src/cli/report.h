@@ -46,6 +46,9 @@ char *json_line(json_t *value);
 // Prints and frees `value`. Exits if there was no memory for it.
 void print_json(json_t *value);
 
+// Writes and flushes. A failure is reported once: here, and not again at the exit.
+rk_status write_text(FILE *file, const char *text, size_t length, rk_message *message);
+
 // A JSON string for bytes that may not be UTF-8, such as a file's name.
 json_t *json_text(const char *text);
 

@@ -1,88 +1,215 @@
 #include "src/cli/stream.h"
 
 #include <omp.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-#include "src/base/message.h"
-#include "src/io/records.h"
+enum { LEAST_WORKERS = 3, MOST_WORKERS = 12, BATCH_BYTES = 8 << 20 };
 
-// Each record has a line, and each good one a game.
+// The steps that batches take one at a time, in the input's order. Parsing and printing, which
+// come between them, need no turn.
+typedef enum { READ, COMPUTE, WRITE, STEP_COUNT } Step;
+
+typedef struct Pipeline Pipeline;
+
+// Of n workers, worker k owns batches k, k + n, k + 2n and so on.
 typedef struct {
-  char *lines[STREAM_BATCH];
-  rk_game *games[STREAM_BATCH];
-  size_t line_of_game[STREAM_BATCH];
-  size_t line_count, game_count;
-  bool ended, any_bad;
-} Batch;
+  Pipeline *pipeline;
+  pthread_t thread;
+  size_t next, parsed; // its first batch's number; one more than that of the last that it parsed
+  Batch batch;
+  bool last;            // the input ends with this batch
+  rk_status read, work; // what was read before a failure is still answered
+  rk_message read_message, work_message;
+} Worker;
 
-// Stops early when the input pauses, so that someone typing sees each answer.
-static rk_status read_batch(RecordReader *reader, Batch *batch, rk_message *message) {
-  do {
-    Record record;
-    const rk_status status = next_record(reader, &record, message);
-    batch->ended = status != RK_OK || record.line == 0;
-    if (batch->ended) return status;
-    if (record.message.text[0])
-      note("%s:%zu: %s%s", records_name(reader), record.line, record.game ? "warning: " : "",
-           record.message.text);
-    if (record.game) {
-      batch->line_of_game[batch->game_count] = batch->line_count;
-      batch->games[batch->game_count++] = record.game;
-    } else {
-      batch->any_bad = true;
-      batch->lines[batch->line_count] = json_line(
-          json_pack("{sI ss}", "line", (json_int_t)record.line, "error", record.message.text));
-    }
-    batch->line_count++;
-  } while (batch->line_count < STREAM_BATCH && !records_would_wait(reader));
-  return RK_OK;
+struct Pipeline {
+  const Stream *stream;
+  RecordReader *reader;
+  bool typed;
+  size_t worker_count;
+  Worker workers[MOST_WORKERS];
+
+  pthread_mutex_t lock;
+  pthread_cond_t changed;
+  size_t done[STEP_COUNT]; // batches
+  bool stopped;
+
+  int result; // belongs to the worker whose turn it is to write
+};
+
+// Waits for a counter to reach a value. False if the pipeline has stopped.
+static bool await(Pipeline *self, const size_t *counter, size_t value) {
+  pthread_mutex_lock(&self->lock);
+  while (!self->stopped && *counter < value) pthread_cond_wait(&self->changed, &self->lock);
+  const bool running = !self->stopped;
+  pthread_mutex_unlock(&self->lock);
+  return running;
 }
 
-static rk_status write_batch(const Options *options, const Stream *stream, Batch *batch,
-                             rk_message *message) {
-  const rk_game *const *const games = (const rk_game *const *)batch->games;
-  rk_status status = stream->compute(stream->context, games, batch->game_count, message);
-  if (status != RK_OK) return status;
-#pragma omp parallel for num_threads(options->backend.threads ? options->backend.threads           \
-                                                              : omp_get_num_procs())
-  for (size_t i = 0; i < batch->game_count; i++)
-    batch->lines[batch->line_of_game[i]] =
-        json_line(stream->describe(stream->context, games[i], i));
+static void announce(Pipeline *self, size_t *counter, size_t value, bool stop) {
+  pthread_mutex_lock(&self->lock);
+  *counter = value;
+  self->stopped |= stop;
+  pthread_mutex_unlock(&self->lock);
+  pthread_cond_broadcast(&self->changed);
+}
 
-  hold_signals(true); // no line is cut
-  for (size_t i = 0; status == RK_OK && i < batch->line_count; i++) {
-    if (batch->lines[i])
-      puts(batch->lines[i]);
-    else
-      status = out_of_memory(message);
+// Stops early when the input pauses, so that someone typing sees each answer.
+static void read_batch(Worker *worker, size_t number) {
+  const Pipeline *const self = worker->pipeline;
+  Batch *const batch = &worker->batch;
+  size_t bytes = 0;
+  do {
+    Record *const record = &batch->records[batch->count];
+    worker->read = next_record(self->reader, record, &worker->read_message);
+    worker->last = record->line == 0;
+    if (worker->last) break;
+    bytes += record_bytes(record);
+  } while (++batch->count < self->stream->batch_size && bytes < BATCH_BYTES &&
+           !records_would_wait(self->reader));
+  batch->alone = self->typed || (number == 0 && worker->last);
+}
+
+static rk_status parse_batch(const RecordReader *reader, Batch *batch, rk_message *message) {
+  rk_status status = RK_OK;
+  for (size_t i = 0; status == RK_OK && i < batch->count; i++) {
+    status = parse_position(records_options(reader), &batch->records[i], message);
+    if (batch->records[i].game) batch->games[batch->game_count++] = batch->records[i].game;
   }
-  fflush(stdout);
-  hold_signals(false);
   return status;
 }
 
+static rk_status print_batch(const Stream *stream, Batch *batch, rk_message *message) {
+  FILE *const text = open_memstream(&batch->text, &batch->text_length);
+  if (!text) return out_of_memory(message);
+  bool printed = true;
+  for (size_t i = 0, index = 0; printed && i < batch->count; i++) {
+    printed = stream->print(stream->context, batch, &batch->records[i], index, text);
+    index += batch->records[i].game != NULL;
+  }
+  printed &= !ferror(text);
+  return fclose(text) == 0 && printed ? RK_OK : out_of_memory(message);
+}
+
+// Returns whether there is more to do.
+static bool write_batch(Worker *worker) {
+  Pipeline *const self = worker->pipeline;
+  const Batch *const batch = &worker->batch;
+  for (size_t i = 0; i < batch->count; i++) {
+    const Record *const record = &batch->records[i];
+    if (record->message.text[0])
+      note("%s:%zu: %s%s", records_name(self->reader), record->line,
+           record->game ? "warning: " : "", record->message.text);
+    if (!record->game) self->result = worse(self->result, EXIT_BAD_INPUT);
+  }
+  if (worker->work == RK_OK) {
+    hold_signals(true); // no row is cut
+    worker->work = self->stream->write
+                       ? self->stream->write(self->stream->context, batch, &worker->work_message)
+                       : write_text(stdout, batch->text, batch->text_length, &worker->work_message);
+    hold_signals(false);
+  }
+  self->result = worse(self->result, finish(worker->read, &worker->read_message));
+  self->result = worse(self->result, finish(worker->work, &worker->work_message));
+  return !worker->last && worker->work == RK_OK;
+}
+
 static void clear_batch(Batch *batch) {
-  while (batch->game_count > 0) rk_game_free(batch->games[--batch->game_count]);
-  while (batch->line_count > 0) {
-    free(batch->lines[--batch->line_count]);
-    batch->lines[batch->line_count] = NULL;
+  while (batch->count > 0) clear_record(&batch->records[--batch->count]);
+  batch->game_count = 0;
+  free(batch->text);
+  batch->text = NULL;
+}
+
+static void *work(void *context) {
+  Worker *const worker = context;
+  Pipeline *const self = worker->pipeline;
+  for (size_t n = worker->next; await(self, &self->done[READ], n); n += self->worker_count) {
+    // Nothing wakes a thread that waits for input, so first see that no earlier batch has failed.
+    if (records_would_wait(self->reader) && !await(self, &self->done[WRITE], n)) break;
+    read_batch(worker, n);
+    if (!worker->last) announce(self, &self->done[READ], n + 1, false);
+    worker->work = parse_batch(self->reader, &worker->batch, &worker->work_message);
+    announce(self, &worker->parsed, n + 1, false);
+
+    if (!await(self, &self->done[COMPUTE], n + 1)) break;
+    if (worker->work == RK_OK)
+      worker->work = print_batch(self->stream, &worker->batch, &worker->work_message);
+    if (!await(self, &self->done[WRITE], n)) break;
+    announce(self, &self->done[WRITE], n + 1, !write_batch(worker));
+    clear_batch(&worker->batch);
+  }
+  return NULL;
+}
+
+// The backend stays on the thread that opened it, with its device context and its own threads.
+static void compute_batches(Pipeline *self) {
+  bool more = true;
+  for (size_t n = 0; more; n++) {
+    Worker *const worker = &self->workers[n % self->worker_count];
+    if (!await(self, &worker->parsed, n + 1)) return;
+    if (worker->work == RK_OK && worker->batch.game_count > 0)
+      worker->work =
+          self->stream->compute(self->stream->context, &worker->batch, &worker->work_message);
+    more = worker->work == RK_OK && !worker->last;
+    announce(self, &self->done[COMPUTE], n + 1, false);
   }
 }
 
-int run_stream(const Options *options, const Stream *stream) {
-  RecordReader *reader;
-  rk_message message;
-  int result = finish(open_records(options->file_count ? options->files[0] : NULL, options->pgn,
-                                   options->chess960, &reader, &message),
-                      &message);
-  static Batch batch;
+static bool start_worker(Pipeline *self, size_t index) {
+  Worker *const worker = &self->workers[index];
+  worker->pipeline = self;
+  worker->next = index;
+  worker->batch.records = calloc(self->stream->batch_size, sizeof(Record));
+  worker->batch.games = (const rk_game **)calloc(self->stream->batch_size, sizeof(rk_game *));
+  return worker->batch.records && worker->batch.games &&
+         pthread_create(&worker->thread, NULL, work, worker) == 0;
+}
+
+rk_status open_input(const Options *options, RecordReader **reader, rk_message *message) {
+  InputOptions input = options->input;
+  input.chess960 = options->chess960;
+  const rk_status status =
+      open_records(options->file_count ? options->files[0] : NULL, &input, reader, message);
+  if (status == RK_OK && records_ignore_moves(*reader))
+    note("%s: warning: the Moves column is not played: pass --play 1 for Lichess's puzzles, or "
+         "--moves-column Moves for all the moves",
+         records_name(*reader));
+  return status;
+}
+
+int run_stream(const Options *options, RecordReader *reader, const Stream *stream) {
+  const int threads = options->backend.threads ? options->backend.threads : omp_get_num_procs();
+  Pipeline self = {stream,
+                   reader,
+                   .typed = options->file_count == 0 && isatty(STDIN_FILENO),
+                   .worker_count = threads < LEAST_WORKERS  ? LEAST_WORKERS
+                                   : threads > MOST_WORKERS ? MOST_WORKERS
+                                                            : threads,
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .changed = PTHREAD_COND_INITIALIZER};
   json_object_seed(0); // before any threads use Jansson
-  while (result == EXIT_SUCCESS && !batch.ended && !ferror(stdout)) {
-    // What was read before a failure is still answered.
-    result = finish(read_batch(reader, &batch, &message), &message);
-    result = worse(result, finish(write_batch(options, stream, &batch, &message), &message));
-    clear_batch(&batch);
+
+  pthread_mutex_lock(&self.lock); // no worker begins unless all can
+  size_t started = 0;
+  while (started < self.worker_count && start_worker(&self, started)) started++;
+  self.stopped = started < self.worker_count;
+  if (self.stopped) {
+    note("out of memory or threads");
+    self.result = EXIT_RESOURCE;
   }
-  close_records(reader);
-  return worse(result, batch.any_bad ? EXIT_BAD_INPUT : EXIT_SUCCESS);
+  pthread_mutex_unlock(&self.lock);
+
+  compute_batches(&self);
+  for (size_t i = 0; i < self.worker_count; i++) {
+    Batch *const batch = &self.workers[i].batch;
+    if (i < started) pthread_join(self.workers[i].thread, NULL);
+    clear_batch(batch);
+    free(batch->records);
+    free((void *)batch->games);
+    free(batch->results);
+  }
+  return self.result;
 }

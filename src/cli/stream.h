@@ -1,20 +1,40 @@
-// Turning a file of positions into a line of JSON for each, a batch at a time.
+// Turning a file of positions into a row of output for each, a batch at a time. Worker threads
+// read, parse and print batches, while the calling thread keeps the backend busy.
 #pragma once
 
 #include "src/cli/report.h"
-
-enum { STREAM_BATCH = 4096 };
+#include "src/io/records.h"
 
 typedef struct {
-  // Works on up to STREAM_BATCH games.
-  rk_status (*compute)(void *context, const rk_game *const *games, size_t count,
-                       rk_message *message);
+  Record *records;
+  const rk_game **games; // of the good records, in their order
+  size_t count, game_count;
+  bool alone; // it is all of the input, or all that has been typed
+  char *results;
+  size_t result_capacity;
+  char *text; // what was printed for it
+  size_t text_length;
+} Batch;
 
-  // The result for one of the last batch. Several threads call it at once.
-  json_t *(*describe)(const void *context, const rk_game *game, size_t index);
+typedef struct {
+  size_t batch_size;
+
+  // Fills `results`, which it may GROW, with all that the next two need.
+  rk_status (*compute)(void *context, Batch *batch, rk_message *message);
+
+  // Prints one record; `index` is the place of its game, if it has one. Several threads call it at
+  // once. Returns false if there is no memory.
+  bool (*print)(const void *context, const Batch *batch, const Record *record, size_t index,
+                FILE *text);
+
+  // Is given each batch in order. If it is NULL, the text goes to stdout.
+  rk_status (*write)(void *context, const Batch *batch, rk_message *message);
 
   void *context;
 } Stream;
 
+// Opens the command's FILE.
+rk_status open_input(const Options *options, RecordReader **reader, rk_message *message);
+
 // Returns the exit status.
-int run_stream(const Options *options, const Stream *stream);
+int run_stream(const Options *options, RecordReader *reader, const Stream *stream);

@@ -5,24 +5,46 @@
 
 #include "src/chess/game.h"
 #include "src/chess/pgn.h"
+#include "src/io/table.h"
 
 struct RecordReader {
+  InputOptions options;
   TextFile file;
-  bool is_pgn;
+  size_t taken; // lines, rows or games, with those that were skipped
+  Table *table;
   Pgn pgn;
   Record whole;    // the PGN game whose positions are being given out
   rk_game *so_far; // its moves up to the last one given
 };
 
-rk_status open_records(const char *path, bool pgn, bool chess960, RecordReader **reader,
+static bool is_named(const char *name, const char *pattern) {
+  return fnmatch(pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+static rk_status choose_format(InputOptions *o, const char *name, rk_message *message) {
+  const bool columns = o->fen_column || o->moves_column || o->id_column || o->play_some;
+  if (o->format == INPUT_BY_NAME)
+    o->format = is_named(name, "*.pgn?(.gz|.zst)")              ? INPUT_PGN
+                : columns || is_named(name, "*.csv?(.gz|.zst)") ? INPUT_CSV
+                                                                : INPUT_LINES;
+  if (columns && o->format != INPUT_CSV)
+    return failure(message, RK_BAD_INPUT, "%s: --play and the names of columns are for CSV", name);
+  if (o->tag_count > 0 && o->format == INPUT_LINES)
+    return failure(message, RK_BAD_INPUT, "%s: --tags needs PGN or CSV: pass --pgn or --csv", name);
+  return RK_OK;
+}
+
+rk_status open_records(const char *path, const InputOptions *options, RecordReader **reader,
                        rk_message *message) {
   RecordReader *const self = calloc(1, sizeof *self);
   *reader = NULL;
   if (!self) return out_of_memory(message);
-  const rk_status status = open_text(path, &self->file, message);
-  self->is_pgn =
-      pgn || fnmatch("*.pgn?(.gz|.zst)", self->file.name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
-  self->pgn = (Pgn){&self->file, chess960};
+  self->options = *options;
+  self->pgn = (Pgn){&self->file, &self->options};
+  rk_status status = choose_format(&self->options, input_name(path), message);
+  if (status == RK_OK) status = open_text(path, &self->file, message);
+  if (status == RK_OK && self->options.format == INPUT_CSV)
+    status = open_table(&self->file, &self->options, &self->table, message);
   if (status == RK_OK)
     *reader = self;
   else
@@ -31,63 +53,106 @@ rk_status open_records(const char *path, bool pgn, bool chess960, RecordReader *
 }
 
 static void drop_game(RecordReader *self) {
-  rk_game_free(self->whole.game);
+  clear_record(&self->whole);
   rk_game_free(self->so_far);
-  self->whole.game = self->so_far = NULL;
+  self->so_far = NULL;
 }
 
 void close_records(RecordReader *reader) {
   if (!reader) return;
   drop_game(reader);
+  close_table(reader->table);
   close_text(&reader->file);
   free(reader);
 }
 
 const char *records_name(const RecordReader *reader) { return reader->file.name; }
+const InputOptions *records_options(const RecordReader *reader) { return &reader->options; }
+
+bool records_have_moves(const RecordReader *reader) {
+  return reader->options.format == INPUT_PGN || reader->options.play_some;
+}
+
+bool records_ignore_moves(const RecordReader *reader) {
+  return reader->table && table_ignores_moves(reader->table);
+}
 
 static bool inside_game(const RecordReader *self) {
-  return self->so_far && self->so_far->length < self->whole.game->length;
+  return self->whole.game && self->so_far && self->so_far->length < self->whole.game->length;
+}
+
+static bool at_limit(const RecordReader *self) {
+  return self->options.limit > 0 && self->taken >= self->options.skip + self->options.limit;
 }
 
 bool records_would_wait(const RecordReader *reader) {
-  return !inside_game(reader) && would_wait(&reader->file);
+  return !inside_game(reader) && !at_limit(reader) && would_wait(&reader->file);
+}
+
+static rk_status next_position_line(RecordReader *self, Record *record, rk_message *message) {
+  Line line;
+  rk_status status;
+  do status = next_line(&self->file, &line, message);
+  while (status == RK_OK && is_blank(line));
+  if (status != RK_OK || !line.text) return status;
+  record->line = self->file.number;
+  if (strncmp(line.text, "[Event ", 7) == 0)
+    return failure(message, RK_BAD_INPUT, "%s:%zu: this is PGN, not a position: pass --pgn",
+                   self->file.name, record->line);
+  if (self->taken == 0 && strchr(line.text, ',') && !strchr(line.text, '/') &&
+      strcasestr(line.text, "fen"))
+    return failure(message, RK_BAD_INPUT, "%s:%zu: this is CSV, not a position: pass --csv",
+                   self->file.name, record->line);
+  if (line.fault) return failure(&record->message, RK_OK, "%s", line.fault);
+  record->text = strdup(line.text);
+  return record->text ? RK_OK : out_of_memory(message);
+}
+
+// The next line, row or whole game of the shard.
+static rk_status next_item(RecordReader *self, Record *record, rk_message *message) {
+  while (!at_limit(self)) {
+    const bool skipped = self->pgn.skimming = self->taken < self->options.skip;
+    const InputFormat format = self->options.format;
+    const rk_status status = format == INPUT_PGN   ? next_pgn_game(&self->pgn, record, message)
+                             : format == INPUT_CSV ? next_row(self->table, record, message)
+                                                   : next_position_line(self, record, message);
+    if (status != RK_OK || record->line == 0) return status;
+    self->taken++;
+    if (!skipped) break;
+    clear_record(record);
+  }
+  return RK_OK;
 }
 
 static rk_status next_pgn_position(RecordReader *self, Record *record, rk_message *message) {
+  const Record *const whole = &self->whole;
   rk_status status;
   if (inside_game(self)) {
-    record->line = self->whole.line;
-    status = push_move(self->so_far, self->whole.game->moves[self->so_far->length], message);
+    status = push_move(self->so_far, whole->game->moves[self->so_far->length], message);
   } else {
     drop_game(self);
-    status = next_pgn_game(&self->pgn, &self->whole, message);
-    const rk_game *const game = self->whole.game;
-    *record = (Record){self->whole.line, NULL, self->whole.message};
-    if (!game) return status;
-    status = new_game(&game->start, game->chess960, &self->so_far, message);
+    status = next_item(self, &self->whole, message);
+    record->message = whole->message;
+    if (status == RK_OK && whole->game)
+      status = new_game(&whole->game->start, whole->game->chess960, &self->so_far, message);
   }
-  return status == RK_OK ? copy_game(self->so_far, &record->game, message) : status;
+  record->line = whole->line;
+  record->game_number = self->taken;
+  for (size_t i = 0; status == RK_OK && i < whole->tag_count; i++) {
+    const char *const tag = whole->tags[i];
+    if (tag && !set_tag(record, &self->options, i, (Word){tag, strlen(tag)}))
+      status = out_of_memory(message);
+  }
+  if (status != RK_OK || !self->so_far) return status;
+  if (inside_game(self)) record->played = whole->game->moves[self->so_far->length];
+  return copy_game(self->so_far, &record->game, message);
 }
 
 rk_status next_record(RecordReader *reader, Record *record, rk_message *message) {
-  record->line = 0;
-  record->game = NULL;
-  record->message.text[0] = '\0';
-  if (reader->is_pgn) return next_pgn_position(reader, record, message);
-
-  Line line;
-  rk_status status;
-  do status = next_line(&reader->file, &line, message);
-  while (status == RK_OK && is_blank(line));
-  if (status != RK_OK || !line.text) return status;
-  record->line = reader->file.number;
-  if (strncmp(line.text, "[Event ", 7) == 0)
-    return failure(message, RK_BAD_INPUT, "%s:%zu: this is PGN, not a position: pass --pgn",
-                   reader->file.name, record->line);
-  if (line.fault)
-    set_message(&record->message, "%s", line.fault);
-  else if (rk_game_parse(line.text, reader->pgn.chess960, &record->game, &record->message) ==
-           RK_FAILURE)
-    return out_of_memory(message);
-  return RK_OK;
+  init_record(record);
+  const rk_status status = reader->options.format == INPUT_PGN
+                               ? next_pgn_position(reader, record, message)
+                               : next_item(reader, record, message);
+  if (status != RK_OK) clear_record(record);
+  return status;
 }

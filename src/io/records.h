@@ -1,24 +1,28 @@
-// The positions of an input file: one for each line, or each position of each game in PGN.
+// The positions of an input file: one for each line or CSV row, or each position of each game.
 #pragma once
 
+#include "src/io/record.h"
 #include "src/io/text_file.h"
-
-typedef struct {
-  size_t line;        // 0 at the end of the file
-  rk_game *game;      // the caller's to free; NULL if the record is bad
-  rk_message message; // why it is bad; otherwise a warning, or empty
-} Record;
 
 typedef struct RecordReader RecordReader;
 
-// The file is PGN if `pgn` is set or its name says so.
-rk_status open_records(const char *path, bool pgn, bool chess960, RecordReader **reader,
+rk_status open_records(const char *path, const InputOptions *options, RecordReader **reader,
                        rk_message *message);
 
-// A bad record is not a failure: a failure ends the file.
+// The record is the caller's to parse and to clear. A bad record is not a failure: a failure ends
+// the file, and leaves the record empty.
 rk_status next_record(RecordReader *reader, Record *record, rk_message *message);
 
 const char *records_name(const RecordReader *reader);
+
+// The options, with the format that the file turned out to have.
+const InputOptions *records_options(const RecordReader *reader);
+
+// Whether the records can have a move played.
+bool records_have_moves(const RecordReader *reader);
+
+// Whether the file is CSV with a Moves column that no option asked for.
+bool records_ignore_moves(const RecordReader *reader);
 
 // Whether the next record would have to be waited for.
 bool records_would_wait(const RecordReader *reader);

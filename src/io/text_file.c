@@ -64,12 +64,12 @@ static rk_status read_raw(TextFile *file, size_t limit, size_t *length, rk_messa
   return RK_OK;
 }
 
-static Line trim(char *text, size_t length) {
+static Line trim(char *text, size_t length, const char *spaces) {
   // strchr also matches a NUL. Control-Z ends some DOS files.
-  while (length > 0 && strchr(SPACES "\x1a", text[length - 1])) length--;
+  while (length > 0 && (strchr(spaces, text[length - 1]) || text[length - 1] == '\x1a')) length--;
   text[length] = '\0';
   if (strlen(text) < length) return (Line){"", "the line has a NUL byte: this is not plain text"};
-  while (separator_length(text, SPACES)) text += separator_length(text, SPACES);
+  while (separator_length(text, spaces)) text += separator_length(text, spaces);
   return (Line){text};
 }
 
@@ -87,7 +87,7 @@ rk_status next_line(TextFile *file, Line *line, rk_message *message) {
     return failure(message, RK_BAD_INPUT, "%s is UTF-16: save it as UTF-8", file->name);
   file->skipping = length > MAX_LINE_BYTES;
   *line = file->skipping ? (Line){"", "the line is longer than the limit of 1 MiB"}
-                         : trim(file->line, length);
+                         : trim(file->line, length, file->keep_spaces ? "" : SPACES);
   return RK_OK;
 }
 

@@ -8,6 +8,7 @@ enum { MAX_LINE_BYTES = 1 << 20 };
 typedef struct {
   const char *name; // for messages
   size_t number;    // of the last line read
+  bool keep_spaces; // at the ends of lines, where a table's tabs stand for empty cells
   Unpacker *source;
   const char *next, *end; // unpacked and not yet read
   bool after_return, skipping, ended;

@@ -1,0 +1,50 @@
+// One evaluated position, drawn for a terminal.
+#include <math.h>
+
+#include "src/cli/answer.h"
+
+enum { BEST_MOVES = 8, BAR_WIDTH = 30 };
+
+static void print_squares(const char *fen, FILE *out) {
+  for (int rank = 8; rank >= 1; rank--, fen++) {
+    fprintf(out, " %d ", rank);
+    for (; *fen != '/' && *fen != ' '; fen++) {
+      if (*fen > '8')
+        fprintf(out, " %c", *fen);
+      else
+        for (int empty = *fen - '0'; empty > 0; empty--) fputs(" .", out);
+    }
+    fputc('\n', out);
+  }
+  fputs("    a b c d e f g h\n\n", out);
+}
+
+static void print_move(const Layout *layout, const Record *record, const Answer *answer,
+                       const rk_policy_entry *entry, FILE *out) {
+  char text[RK_MOVE_TEXT_SIZE];
+  rk_move_text(record->game, entry->move, text);
+  fprintf(out, "%3td. %-5s %5.1f%% ", entry - answer->moves + 1, text, 100 * entry->probability);
+  if (layout->output->logits) fprintf(out, " logit %7.3f ", entry->logit);
+  for (long i = lroundf(entry->probability * BAR_WIDTH); i > 0; i--) fputc('#', out);
+  fputs(entry == answer->played ? " (played)\n" : "\n", out);
+}
+
+void print_board(const Layout *layout, const Record *record, const Answer *answer, FILE *out) {
+  const rk_evaluation *const v = answer->values;
+  char fen[RK_FEN_SIZE];
+  rk_game_fen(record->game, fen);
+  print_squares(fen, out);
+  fprintf(out, "%s\n%s to move: q %+.3f", fen, record->game->last.black_to_move ? "Black" : "White",
+          v->q);
+  if (layout->wdl)
+    fprintf(out, ", win %.1f%%, draw %.1f%%, loss %.1f%%", 100 * v->wdl[0], 100 * v->wdl[1],
+            100 * v->wdl[2]);
+  if (layout->moves_left) fprintf(out, ", %.0f half-moves left", v->moves_left);
+  fputs("\n\n", out);
+
+  if (!v->move_count && layout->output->top > 0) fputs("There are no legal moves.\n", out);
+  const size_t most = layout->output->top == ALL_MOVES ? BEST_MOVES : answer->shown;
+  for (size_t i = 0; i < answer->count; i++)
+    if (i < most || &answer->moves[i] == answer->played)
+      print_move(layout, record, answer, &answer->moves[i], out);
+}

@@ -1,0 +1,74 @@
+#include "src/cli/labels.h"
+
+#include <csv.h>
+#include <stdlib.h>
+
+#include "src/chess/position.h"
+
+static json_t *json_tags(const InputOptions *input, const Record *record) {
+  json_t *tags = json_object();
+  for (size_t i = 0; i < input->tag_count; i++)
+    append_json(&tags, input->tags[i],
+                tag_of(record, i) ? json_text(tag_of(record, i)) : json_null());
+  return tags;
+}
+
+json_t *json_labels(const InputOptions *input, const Record *record) {
+  json_t *row = record->game ? json_object()
+                             : json_pack("{sI so}", "line", (json_int_t)record->line, "error",
+                                         json_text(record->message.text));
+  if (record->id) append_json(&row, "id", json_text(record->id));
+  if (record->game_number) append_json(&row, "game", json_integer((json_int_t)record->game_number));
+  if (record->game_number && record->game)
+    append_json(&row, "ply", json_integer((json_int_t)record->game->length));
+  if (input->tag_count > 0) append_json(&row, "tags", json_tags(input, record));
+  if (record->game) {
+    char fen[RK_FEN_SIZE];
+    rk_game_fen(record->game, fen);
+    append_json(&row, "fen", json_string(fen));
+  }
+  return row;
+}
+
+bool print_json_row(json_t *row, FILE *out) {
+  char *const line = json_line(row);
+  if (!line) return false;
+  fputs(line, out);
+  fputc('\n', out);
+  free(line);
+  return true;
+}
+
+void print_text_cell(const char *text, FILE *out) {
+  fputc(',', out);
+  if (!text || !*text) return;
+  // An apostrophe keeps a spreadsheet from running the cell as a formula.
+  char *guarded = NULL;
+  if (strchr("=+-@\t\r", *text) && asprintf(&guarded, "'%s", text) < 0) {
+    note("out of memory");
+    exit(EXIT_RESOURCE);
+  }
+  csv_fwrite(out, guarded ? guarded : text, strlen(guarded ? guarded : text));
+  free(guarded);
+}
+
+void print_label_header(const InputOptions *input, FILE *out) {
+  fputs(input->format == INPUT_PGN ? "line,game,ply" : "line,id", out);
+  for (size_t i = 0; i < input->tag_count; i++) print_text_cell(input->tags[i], out);
+}
+
+void print_label_cells(const InputOptions *input, const Record *record, FILE *out) {
+  fprintf(out, "%zu", record->line);
+  if (input->format != INPUT_PGN)
+    print_text_cell(record->id, out);
+  else if (record->game)
+    fprintf(out, ",%zu,%zu", record->game_number, record->game->length);
+  else
+    fprintf(out, ",%zu,", record->game_number);
+  for (size_t i = 0; i < input->tag_count; i++) print_text_cell(tag_of(record, i), out);
+}
+
+void print_error_cell(const Record *record, FILE *out) {
+  print_text_cell(record->game ? NULL : record->message.text, out);
+  fputc('\n', out);
+}
