@@ -13,5 +13,7 @@ foreach(group IN ITEMS platform fen records perft calm loader network compare)
 endforeach()
 add_test(NAME command COMMAND Python3::Interpreter tests/test_command.py $<TARGET_FILE:rookery>
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+add_test(NAME eval COMMAND Python3::Interpreter tests/test_eval.py $<TARGET_FILE:rookery>
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 get_directory_property(names TESTS)
 set_tests_properties(${names} PROPERTIES TIMEOUT 600)
