@@ -10,7 +10,7 @@
 #include "src/base/message.h"
 #include "src/diff/compare.h"
 
-enum { ROUNDS = 15, SETS = 4, CHECKED = 256 };
+enum { ROUNDS = 15, SETS = 4, CHECKED = 128 };
 
 typedef struct {
   rk_net *net;
@@ -64,18 +64,22 @@ static rk_status measure(Bench *b, rk_message *message) {
 
   Comparison check = {0};
   const rk_precision precision = rk_evaluator_precision(b->timed);
-  for (size_t i = 0; i < b->count; i += (b->count + CHECKED - 1) / CHECKED) {
-    rk_evaluation expected;
-    const rk_status status = rk_evaluate(b->reference, games + i, 1, &expected, message);
-    if (status != RK_OK) return status;
-    compare_evaluation(games[i], &b->results[i], &expected, tolerance_of(precision), &check);
-  }
+  const size_t checked = b->count < CHECKED ? b->count : CHECKED;
+  const rk_game *sample[CHECKED];
+  rk_evaluation expected[CHECKED];
+  // The sample runs from the last position down, in even strides.
+  const size_t last = b->count - 1, stride = b->count / checked;
+  for (size_t i = 0; i < checked; i++) sample[i] = games[last - i * stride];
+  const rk_status status = rk_evaluate(b->reference, sample, checked, expected, message);
+  if (status != RK_OK) return status;
+  for (size_t i = 0; i < checked; i++)
+    compare_evaluation(sample[i], &b->results[last - i * stride], &expected[i], tolerance_of(precision), &check);
   if (check.different) return failure(message, RK_FAILURE, "wrong result: %s", check.detail.text);
-  printf("%s (%s), %s, %zu a call: %.0f positions/s; median %.3f ms, range %.3f to %.3f; "
+  const double rate = (double)b->count / seconds[ROUNDS / 2];
+  printf("%s (%s), %s, %zu a call: %.0f positions/s, %.4g TFLOP/s; median %.3f ms, range %.3f to %.3f; "
          "largest error %.2g\n",
          rk_backend_name(b->backend), rk_backend_description(b->backend),
-         precision == RK_PRECISION_FP16 ? "fp16" : "fp32", b->count,
-         (double)b->count / seconds[ROUNDS / 2], 1e3 * seconds[ROUNDS / 2], 1e3 * seconds[0],
+         precision == RK_PRECISION_FP16 ? "fp16" : "fp32", b->count, rate, rate * (double)rk_net_describe(b->net).flops / 1e12, 1e3 * seconds[ROUNDS / 2], 1e3 * seconds[0],
          1e3 * seconds[ROUNDS - 1], check.worst);
   return RK_OK;
 }

@@ -23,9 +23,14 @@ if(ROOKERY_SANITIZE)
     message(FATAL_ERROR "ROOKERY_SANITIZE needs ROOKERY_OFFLOAD=none or x86_64")
   endif()
   list(APPEND host_flags -fsanitize=address,undefined -fno-sanitize-recover=all -g)
-  list(APPEND link_flags -fsanitize=address,undefined)
   if(rookery_targets STREQUAL "x86_64")
-    list(APPEND link_flags -Xoffload-linker -z -Xoffload-linker undefs)
+    # The device's code is a shared library, and -fsanitize would link static start-up code into it.
+    execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libclang_rt.asan-x86_64.so
+                    OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+    cmake_path(GET runtime PARENT_PATH runtime_folder)
+    list(APPEND link_flags ${runtime} -Wl,-rpath,${runtime_folder} -Xoffload-linker -z -Xoffload-linker undefs)
+  else()
+    list(APPEND link_flags -fsanitize=address,undefined)
   endif()
 endif()
 

@@ -20,7 +20,7 @@ INLINE void list_block(uint32_t block, const Board *boards, uint32_t count, Link
   const int length = block_length(block, count);
   for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS)
     scan->values[i] = i < length ? count_moves(boards[first + i]) : 0;
-  if (team_reserve(scan, used) > capacity) return;
+  if (team_reserve(scan, used) > capacity || !links) return;
 
   for (int i = team_thread(); i < length; i += TEAM_THREADS) {
     const uint32_t start = scan->base + scan->values[i];

@@ -24,10 +24,14 @@ typedef struct {
   bool half;
 } HeadPlace;
 
-INLINE float head_number(const void *array, HeadPlace head, int square, int channel) {
-  return channel < head.depth
-             ? load_number(array, head.first + (size_t)square * head.width + channel, head.half)
-             : 0;
+// Zeros past the head's last channel.
+INLINE Run head_run(const void *array, HeadPlace head, int square, int channel) {
+  const size_t index = head.first + (size_t)square * head.width + channel;
+  if (head.depth % RUN == 0 && channel < head.depth) return load_run(array, index, head.half);
+  Run run = {0};
+  for (int i = 0; i < RUN; i++)
+    if (channel + i < head.depth) run[i] = load_number(array, index + i, head.half);
+  return run;
 }
 
 // A thread owns the same scores throughout: one run of each of two rows.
@@ -83,10 +87,14 @@ INLINE void attend_head(HeadPlace head, float scale, void *queries, const void *
     store_staged(&stage->scores[at / 64 * PITCH + at % 64],
                  smolgen ? load_run(smolgen, smolgen_first + at, head.half) : (Run){0});
   for (int first = 0; first < head.depth; first += SLICE) {
-    for (int at = team_thread(); at < 64 * SLICE; at += TEAM_THREADS) {
-      const int square = at / SLICE, k = at % SLICE;
-      stage->queries[k * PITCH + square] = scale * head_number(queries, head, square, first + k);
-      stage->keys[k * PITCH + square] = head_number(keys, head, square, first + k);
+    for (int item = team_thread(); item < 64 * SLICE / RUN; item += TEAM_THREADS) {
+      const int square = item % 64, k = item / 64 * RUN;
+      const Run query = scale * head_run(queries, head, square, first + k);
+      const Run key = head_run(keys, head, square, first + k);
+      for (int i = 0; i < RUN; i++) {
+        stage->queries[(k + i) * PITCH + square] = query[i];
+        stage->keys[(k + i) * PITCH + square] = key[i];
+      }
     }
     team_barrier();
     score_slice(stage);
@@ -94,8 +102,8 @@ INLINE void attend_head(HeadPlace head, float scale, void *queries, const void *
   }
   take_softmax(stage);
   for (int first = 0; first < head.depth; first += SLICE) {
-    for (int at = team_thread(); at < 64 * SLICE; at += TEAM_THREADS)
-      stage->values[at] = head_number(values, head, at / SLICE, first + at % SLICE);
+    for (int at = team_thread() * RUN; at < 64 * SLICE; at += TEAM_THREADS * RUN)
+      store_staged(&stage->values[at], head_run(values, head, at / SLICE, first + at % SLICE));
     team_barrier();
     mix_slice(stage, head, first, queries);
     team_barrier();

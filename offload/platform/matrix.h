@@ -87,33 +87,43 @@ INLINE void matrix_store_weight(void *weights, bool half, int height, int k, int
     ((float *)weights)[index] = half ? (float)(Half)value : value;
 }
 
+// Copies a run to team memory, or zeros if it is not `real`. It has arrived after finish_copies.
+#if NVIDIA_INTRINSICS && MATRIX_UNITS
+INLINE void start_copy(Half *to, const Half *from, bool real) {
+  __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+                   :
+                   : "r"(team_address(to)), "l"(from), "r"(real ? 16 : 0)
+                   : "memory");
+}
+
+INLINE void finish_copies(void) { __asm__ volatile("cp.async.wait_all;" ::: "memory"); }
+#else
+INLINE void start_copy(Half *to, const Half *from, bool real) {
+  const HalfRun run = *(const HalfRun *)from;
+  *(HalfRun *)to = real ? run : (HalfRun){0};
+}
+
+INLINE void finish_copies(void) {}
+#endif
+
 // Copies columns `first` to `first + length` of the block's rows to the stage, with zeros for
 // ZERO_ROW and for rows past the last.
 INLINE void stage_slice(const Product *product, bool half, int first_row, int first, int length,
                         MatrixStage *stage) {
   const bool units = half && MATRIX_UNITS;
-  const int runs = (units ? HALF_SLICE : FLOAT_SLICE) / RUN;
-  const int rows =
-      product->rows - first_row < MATRIX_ROWS ? product->rows - first_row : MATRIX_ROWS;
-  const int rounds = ((MATRIX_ROWS + 1) * runs + TEAM_THREADS - 1) / TEAM_THREADS;
-#if TARGET_GPU
-  UNROLL
-#endif
-  for (int round = 0; round < rounds; round++) {
-    const int item = round * TEAM_THREADS + team_thread();
-    const int row = (int)((unsigned)item / runs), k = (int)((unsigned)item % runs) * RUN;
+  const unsigned runs = (units ? HALF_SLICE : FLOAT_SLICE) / RUN;
+  const int rest = product->rows - first_row, rows = rest < MATRIX_ROWS ? rest : MATRIX_ROWS;
+  NO_UNROLL
+  for (unsigned item = team_thread(); item < (ZERO_ROW + 1) * runs; item += TEAM_THREADS) {
+    const int row = (int)(item / runs), k = (int)(item % runs) * RUN;
     const bool real = row < rows && k < length;
-    const size_t index = (size_t)(first_row + row) * product->depth + first + k;
-    if (units) {
-      HalfRun run = {0};
-      if (real) run = *(const HalfRun *)((const Half *)product->input + index);
-      if (row <= ZERO_ROW) *(HalfRun *)&stage->halves[row * HALF_PITCH + k] = run;
-    } else if (row <= ZERO_ROW) {
-      Run run = {0};
-      if (real) run = load_run(product->input, index, half);
-      for (int i = 0; i < RUN; i++) stage->floats[row * FLOAT_PITCH + k + i] = run[i];
-    }
+    const size_t index = real ? (size_t)(first_row + row) * product->depth + first + k : 0;
+    if (units)
+      start_copy(&stage->halves[row * HALF_PITCH + k], (const Half *)product->input + index, real);
+    else
+      store_staged(&stage->floats[row * FLOAT_PITCH + k], real ? load_run(product->input, index, half) : (Run){0});
   }
+  if (units) finish_copies();
 }
 
 // The staged row that `row` reads at one of the nine taps.

@@ -24,12 +24,15 @@ INLINE int unit_weight_index(int k, int column) {
   return ((k / 16 * 2 + tile / 2) * 32 + lane) * 8 + tile % 2 * 4 + k % 16 / 8 * 2 + k % 2;
 }
 
+INLINE uint32_t team_address(const Half *pointer) {
+  return (uint32_t)(uintptr_t)(const __attribute__((address_space(3))) Half *)pointer;
+}
+
 INLINE Words load_fragment(const Half *row) {
-  const uint32_t address = (uint32_t)(uintptr_t)(const __attribute__((address_space(3))) Half *)row;
   uint32_t a, b, c, d;
   __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                    : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
-                   : "r"(address)
+                   : "r"(team_address(row))
                    : "memory");
   return (Words){a, b, c, d};
 }
