@@ -73,14 +73,17 @@ static rk_status measure(Bench *b, rk_message *message) {
   const rk_status status = rk_evaluate(b->reference, sample, checked, expected, message);
   if (status != RK_OK) return status;
   for (size_t i = 0; i < checked; i++)
-    compare_evaluation(sample[i], &b->results[last - i * stride], &expected[i], tolerance_of(precision), &check);
+    compare_evaluation(sample[i], &b->results[last - i * stride], &expected[i],
+                       tolerance_of(precision), &check);
   if (check.different) return failure(message, RK_FAILURE, "wrong result: %s", check.detail.text);
   const double rate = (double)b->count / seconds[ROUNDS / 2];
-  printf("%s (%s), %s, %zu a call: %.0f positions/s, %.4g TFLOP/s; median %.3f ms, range %.3f to %.3f; "
+  printf("%s (%s), %s, %zu a call: %.0f positions/s, %.4g TFLOP/s; median %.3f ms, range %.3f to "
+         "%.3f; "
          "largest error %.2g\n",
          rk_backend_name(b->backend), rk_backend_description(b->backend),
-         precision == RK_PRECISION_FP16 ? "fp16" : "fp32", b->count, rate, rate * (double)rk_net_describe(b->net).flops / 1e12, 1e3 * seconds[ROUNDS / 2], 1e3 * seconds[0],
-         1e3 * seconds[ROUNDS - 1], check.worst);
+         precision == RK_PRECISION_FP16 ? "fp16" : "fp32", b->count, rate,
+         rate * (double)rk_net_describe(b->net).flops / 1e12, 1e3 * seconds[ROUNDS / 2],
+         1e3 * seconds[0], 1e3 * seconds[ROUNDS - 1], check.worst);
   return RK_OK;
 }
 

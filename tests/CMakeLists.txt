@@ -16,4 +16,5 @@ add_test(NAME command COMMAND Python3::Interpreter tests/test_command.py $<TARGE
 add_test(NAME eval COMMAND Python3::Interpreter tests/test_eval.py $<TARGET_FILE:rookery>
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 get_directory_property(names TESTS)
-set_tests_properties(${names} PROPERTIES TIMEOUT 600)
+set_tests_properties(${names} PROPERTIES TIMEOUT 600 ENVIRONMENT
+                     LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt:print_suppressions=0)

@@ -19,6 +19,7 @@ typedef struct {
 enum { MAX_LISTED_BOARDS = 1 << 22 };
 
 // Lists the moves of `count` boards; each board's stand together. Adds their number to `*used`,
-// which starts at 0. If that comes to more than `capacity`, the list has gaps. `spans` may be NULL, and so may `links` if there is no capacity.
+// which starts at 0. If that comes to more than `capacity`, the list has gaps. `spans` may be NULL,
+// and so may `links` if there is no capacity.
 void list_links(const Device *device, const Board *boards, uint32_t count, Link *links,
                 uint32_t capacity, uint32_t *used, Span *spans);

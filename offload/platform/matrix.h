@@ -121,7 +121,8 @@ INLINE void stage_slice(const Product *product, bool half, int first_row, int fi
     if (units)
       start_copy(&stage->halves[row * HALF_PITCH + k], (const Half *)product->input + index, real);
     else
-      store_staged(&stage->floats[row * FLOAT_PITCH + k], real ? load_run(product->input, index, half) : (Run){0});
+      store_staged(&stage->floats[row * FLOAT_PITCH + k],
+                   real ? load_run(product->input, index, half) : (Run){0});
   }
   if (units) finish_copies();
 }
