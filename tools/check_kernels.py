@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Check the GPU code inside a program, with no GPU.
 
-Fails if a kernel runs in generic mode (one thread leads and the rest wait), or if the link's remarks
-say that a local was moved to the heap. Both give right results, slowly.
+Fails if a kernel runs in generic mode (one thread leads and the rest wait), or if the link's
+remarks say that a local was moved to the heap. Both give right results, slowly.
 """
 
 import argparse

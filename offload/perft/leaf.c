@@ -88,8 +88,15 @@ INLINE void count_block(const Board *parents, const Link *links, int length, uin
     }
     team_barrier();
   }
-  for (int slot = team_thread(); slot < length; slot += TEAM_THREADS)
-    atomic_add_32(&leaves[links[slot].parent], bench->leaves[slot]);
+  // A CPU thread has whole runs of siblings, and adds each run once.
+  uint32_t sum = 0;
+  for (int slot = team_thread(); slot < length; slot += TEAM_THREADS) {
+    const int next = slot + TEAM_THREADS;
+    sum += bench->leaves[slot];
+    if (next < length && links[next].parent == links[slot].parent) continue;
+    atomic_add_32(&leaves[links[slot].parent], sum);
+    sum = 0;
+  }
 }
 
 void count_two_plies(const Device *device, const Board *parents, const Link *links, uint32_t count,
