@@ -32,9 +32,10 @@ void play_links(const Device *device, Level parents, const Link *links, uint32_t
 void merge_links(const Device *device, Level parents, const Link *links, uint32_t count,
                  Level children, Table table, Counters *counters);
 
-// Plays each link and adds the perft(2) of the result to leaves[link.parent].
+// Plays each link and adds the perft(2) of the result to leaves[link.parent]. `*taken`
+// starts at 0.
 void count_two_plies(const Device *device, const Board *parents, const Link *links, uint32_t count,
-                     uint32_t *leaves);
+                     uint32_t *leaves, uint32_t *taken);
 
 // Sets leaves[column * count + i] for board i: its moves, or their RK_STAT_COUNT statistics.
 void count_one_ply(const Device *device, const Board *boards, uint32_t count, int columns,

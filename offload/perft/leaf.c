@@ -17,6 +17,7 @@ typedef struct {
   uint32_t calm_moves[BLOCK_ITEMS];
   uint32_t queue[QUEUE_SIZE]; // slot << 16 | move
   uint32_t queued;            // more than QUEUE_SIZE if some did not fit
+  uint32_t first_link;
 } Bench;
 
 typedef struct {
@@ -99,14 +100,28 @@ INLINE void count_block(const Board *parents, const Link *links, int length, uin
   }
 }
 
+// Teams take blocks as they become free: a CPU's threads seldom run at one speed.
+INLINE void count_blocks(const Board *parents, const Link *links, uint32_t count, uint32_t *leaves,
+                         uint32_t *taken, Bench *bench) {
+  for (;;) {
+    if (team_thread() == 0) bench->first_link = atomic_add_32(taken, BLOCK_ITEMS);
+    team_barrier();
+    const uint32_t first = bench->first_link;
+    if (first >= count) return;
+    count_block(parents, links + first, block_length(0, count - first), leaves, bench);
+  }
+}
+
 void count_two_plies(const Device *device, const Board *parents, const Link *links, uint32_t count,
-                     uint32_t *leaves) {
-  const uint32_t blocks = block_count(count);
-#pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(parents, links, leaves)
-  for (uint32_t block = 0; block < blocks; block++) {
+                     uint32_t *leaves, uint32_t *taken) {
+  enum { MOST_TEAMS = 2048 }; // more than any GPU holds at once
+  const int teams =
+      device_teams(device, count < MOST_TEAMS * BLOCK_ITEMS ? block_count(count) : MOST_TEAMS);
+#pragma omp target teams distribute LAUNCH(device, teams, 4)                                       \
+    is_device_ptr(parents, links, leaves, taken)
+  for (int team = 0; team < teams; team++) {
     TEAM_VARIABLE(Bench, bench)
 #pragma omp parallel num_threads(TEAM_THREADS)
-    count_block(parents, links + (size_t)block * BLOCK_ITEMS, block_length(block, count), leaves,
-                &bench);
+    count_blocks(parents, links, count, leaves, taken, &bench);
   }
 }

@@ -22,7 +22,7 @@ static rk_status count_leaves(Perft *perft, const Ply *ply, int depth) {
   const uint32_t most = walk->batch / (depth == 1 ? perft->columns : 8);
   const uint32_t step = ply->length < most ? ply->length : most;
   rk_status status =
-      reserve(walk, &perft->leaves, (size_t)step * perft->columns * sizeof(uint32_t));
+      reserve(walk, &perft->leaves, ((size_t)step * perft->columns + 1) * sizeof(uint32_t));
   uint32_t *const leaves = perft->leaves.memory;
 
   for (Cursor cursor = {ply}; status == RK_OK && cursor.next < ply->length;) {
@@ -34,9 +34,9 @@ static rk_status count_leaves(Perft *perft, const Ply *ply, int depth) {
     } else {
       status = next_batch(walk, &cursor, step, UINT32_MAX, &batch);
       if (status != RK_OK) break;
-      device_zero(walk->device, leaves, batch.parent_count * sizeof *leaves);
+      device_zero(walk->device, leaves, (batch.parent_count + 1) * sizeof *leaves);
       count_two_plies(walk->device, batch.parents.boards, walk->links.memory, batch.link_count,
-                      leaves);
+                      leaves, leaves + batch.parent_count);
     }
     add_leaves(walk->device, batch.parents, batch.parent_count, perft->columns, leaves,
                perft->totals.memory, walk->counters.memory);
