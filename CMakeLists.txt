@@ -42,7 +42,6 @@ add_custom_command(OUTPUT generated/weights.pb-c.c generated/weights.pb-c.h
 add_library(kernels OBJECT
   generated/attack_tables.c
   offload/chess/list.c
-  offload/net/attention.c offload/net/input.c offload/net/layers.c offload/net/output.c
   offload/perft/expand.c offload/perft/leaf.c offload/perft/tally.c
   offload/platform/device.c)
 target_link_libraries(kernels PRIVATE offload)
@@ -52,7 +51,6 @@ add_library(librookery STATIC
   cpu_ref/planes.c cpu_ref/rules.c
   generated/weights.pb-c.c
   offload/backend.c
-  offload/net/evaluator.c offload/net/model.c offload/net/plan.c
   offload/perft/perft.c offload/perft/walk.c
   offload/platform/vendor.c
   src/backend.c
@@ -63,6 +61,7 @@ add_library(librookery STATIC
   src/net/body.c src/net/decode.c src/net/heads.c src/net/load.c src/net/network.c
   src/net/random_net.c
   src/perft/suite.c)
+add_subdirectory(offload/net)
 # Clang leaves out device code that it finds only in an archive, so programs get these objects.
 target_sources(librookery INTERFACE $<TARGET_OBJECTS:kernels>)
 set_target_properties(librookery PROPERTIES OUTPUT_NAME rookery)

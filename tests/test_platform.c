@@ -233,7 +233,7 @@ static void multiply(const Device *on, Product shape, bool half, float *sums) {
                             (float)weight_at(at / width, at % width));
     }
   }
-  const int blocks = matrix_blocks(rows, width, on->matrix_rows);
+  const int blocks = matrix_blocks(rows, width, on->matrix.blocks[half]);
 #pragma omp target teams distribute LAUNCH(on, blocks, 2) is_device_ptr(input, weights, sums)
   for (int block = 0; block < blocks; block++) {
     TEAM_VARIABLE(MatrixStage, stage)

@@ -97,8 +97,7 @@ enum {
   SLOT_PLANES = 13,
   CASTLING_PLANE = 104, // four: queenside and kingside, and in format 1 theirs apart
   STATE_PLANE = 108,    // the colour, or in canonical formats en passant
-  CLOCK_PLANE = 109,
-  COLOUR_PLANE = 110, // in formats 132 and 133
+  COLOUR_PLANE = 110,   // in formats 132 and 133
   ONES_PLANE = 111,
   MOST_PLANES = 192,
 };

@@ -51,7 +51,7 @@ void apply_layer(const Device *device, const PackedLayer *layer, const void *inp
   const int depth = layer->depth, width = layer->width, taps = layer->taps;
   const Activation activation = finish.activation;
   const bool fp32 = finish.fp32;
-  const int blocks = matrix_blocks(rows, width, device->matrix_rows);
+  const int blocks = matrix_blocks(rows, width, device->matrix.blocks[half]);
 #pragma omp target teams distribute LAUNCH(device, blocks, 2)                                      \
     is_device_ptr(input, weights, biases, skip, output)
   for (int block = 0; block < blocks; block++) {

@@ -17,7 +17,8 @@ enum { ALIGNMENT = 64 };
 #define OFFLOADS(device) (ROOKERY_OFFLOADS && (device)->offloads)
 
 typedef struct {
-  int left_host, gpu, threads, expected_threads, lanes, matrix_rows, matrix_units;
+  int left_host, gpu, threads, expected_threads, lanes;
+  MatrixShapes matrix;
 } Probe;
 
 // Runs one team to learn where it runs and what it was compiled with. The device count alone
@@ -28,13 +29,9 @@ static Probe probe_device(const Device *device) {
   for (int block = 0; block < 1; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
     if (team_thread() == 0)
-      probe = (Probe){!omp_is_initial_device(),
-                      TARGET_GPU,
-                      omp_get_num_threads(),
-                      TEAM_THREADS,
-                      LANES,
-                      MATRIX_ROWS,
-                      MATRIX_UNITS};
+      probe =
+          (Probe){!omp_is_initial_device(), TARGET_GPU, omp_get_num_threads(), TEAM_THREADS, LANES,
+                  matrix_shapes()};
   }
   return probe;
 }
@@ -42,8 +39,7 @@ static Probe probe_device(const Device *device) {
 static void keep_constants(Device *device, Probe probe) {
   device->gpu = probe.gpu;
   device->lanes = probe.lanes;
-  device->matrix_rows = probe.matrix_rows;
-  device->matrix_units = probe.matrix_units;
+  device->matrix = probe.matrix;
 }
 
 // On a CPU the runtime warns at every launch that it cannot give a team BLOCK_ITEMS threads, and
@@ -87,7 +83,7 @@ rk_status device_open(int id, Device *device, rk_message *message) {
   if (device->gpu) vendor_name(id, name, sizeof name);
   snprintf(device->description, sizeof device->description, "%s, %d lane%s, %s", name,
            device->lanes, device->lanes == 1 ? "" : "s",
-           device->matrix_units ? "matrix units" : "plain matrix product");
+           device->matrix.units ? "matrix units" : "plain matrix product");
   return RK_OK;
 }
 

@@ -3,6 +3,7 @@
 
 #include <rookery/rookery.h>
 
+#include "offload/platform/shapes.h"
 #include "offload/platform/target.h"
 
 typedef struct {
@@ -12,8 +13,8 @@ typedef struct {
   int teams; // the most teams in a launch
 
   // The constants that its kernels were compiled with.
-  int lanes, matrix_rows;
-  bool matrix_units;
+  int lanes;
+  MatrixShapes matrix;
 
   char description[160];
 } Device;

@@ -15,6 +15,7 @@
 
 #include "offload/platform/lanes.h"
 #include "offload/platform/numbers.h"
+#include "offload/platform/shapes.h"
 
 enum {
   MATRIX_ROWS = TARGET_GPU ? 256 : 64,
@@ -34,11 +35,6 @@ typedef union {
   _Alignas(16) float floats[(MATRIX_ROWS + 1) * FLOAT_PITCH];
   Half halves[(MATRIX_ROWS + 1) * HALF_PITCH];
 } MatrixStage;
-
-// A place in the block.
-typedef struct {
-  int row, column;
-} Cell;
 
 #include "offload/platform/matrix_plain.h"
 
@@ -69,9 +65,13 @@ typedef struct {
 // Receives the finished sums of `row`, from `column` on.
 typedef void (*RunSink)(const void *context, int row, int column, Run sums);
 
-// The blocks in a product, for a device whose MATRIX_ROWS is `block_rows`.
-INLINE int matrix_blocks(int rows, int width, int block_rows) {
-  return (rows + block_rows - 1) / block_rows * ((width + MATRIX_COLUMNS - 1) / MATRIX_COLUMNS);
+INLINE MatrixShapes matrix_shapes(void) {
+  return (MatrixShapes){{{MATRIX_ROWS, MATRIX_COLUMNS}, {MATRIX_ROWS, MATRIX_COLUMNS}},
+                        MATRIX_UNITS};
+}
+
+INLINE int matrix_blocks(int rows, int width, Cell block) {
+  return (rows + block.row - 1) / block.row * ((width + block.column - 1) / block.column);
 }
 
 // Stores weight [k][column] of a matrix of `height` rows. Each takes at most a float's room, and

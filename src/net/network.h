@@ -6,6 +6,7 @@
 
 enum {
   INPUT_PLANES = 112,
+  CLOCK_PLANE = 109,
   TABLE_PLANES = 64,    // that an encoder body with the fixed position table adds
   MEN_PLANES = 12,      // that the dense position embedding reads
   POLICY_CHANNELS = 73, // of the convolution head, less those that no move uses

@@ -6,7 +6,7 @@
 #include "src/net/network.h"
 
 // The widths that a NetShape leaves open. None is a multiple of a tile.
-enum { CLOCK_PLANE = 109, NARROW = 5, HEAD_CHANNELS = 12, HIDDEN = 40 };
+enum { NARROW = 5, HEAD_CHANNELS = 12, HIDDEN = 40 };
 
 typedef struct {
   rk_net *net;
