@@ -229,12 +229,13 @@ static void multiply(const Device *on, Product shape, bool half, float *sums) {
         store_run(input, at, half, run);
       }
       for (int at = team_thread(); at < taps * depth * width; at += TEAM_THREADS)
-        matrix_store_weight(weights, half, taps * depth, at / width, at % width,
+        matrix_store_weight(weights, half, taps * depth,
+                            weight_row(taps, at / width / depth, at / width % depth), at % width,
                             (float)weight_at(at / width, at % width));
     }
   }
   const int blocks = matrix_blocks(rows, width, on->matrix.blocks[half]);
-#pragma omp target teams distribute LAUNCH(on, blocks, 2) is_device_ptr(input, weights, sums)
+#pragma omp target teams distribute LAUNCH(on, blocks, 1) is_device_ptr(input, weights, sums)
   for (int block = 0; block < blocks; block++) {
     TEAM_VARIABLE(MatrixStage, stage)
 #pragma omp parallel num_threads(TEAM_THREADS)

@@ -1,2 +1,2 @@
-target_sources(kernels PRIVATE attention.c input.c layers.c output.c)
-target_sources(librookery PRIVATE evaluator.c model.c plan.c)
+target_sources(kernels PRIVATE attention.c input.c layers.c norm.c output.c tower.c)
+target_sources(librookery PRIVATE evaluator.c model.c pack.c plan.c)

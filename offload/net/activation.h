@@ -16,17 +16,24 @@ INLINE float activate(float x, Activation activation) {
   return (activation == ACTIVATION_SWISH ? x : 1) * quotient(e, e + 1);
 }
 
-INLINE Run activate_each(Run run, Activation activation) {
-  UNROLL
-  for (int i = 0; i < RUN; i++) run[i] = activate(run[i], activation);
-  return run;
+INLINE void activate_each(float *numbers, int count, Activation activation) {
+  GPU_UNROLL
+  for (int i = 0; i < count; i++) numbers[i] = activate(numbers[i], activation);
 }
 
-// The usual ones get code of their own.
+// The usual ones get code of their own. `count` is a constant.
+INLINE void activate_all(float *numbers, int count, Activation activation) {
+  if (activation == ACTIVATION_RELU)
+    activate_each(numbers, count, ACTIVATION_RELU);
+  else if (activation == ACTIVATION_SQUARED_RELU)
+    activate_each(numbers, count, ACTIVATION_SQUARED_RELU);
+  else if (activation == ACTIVATION_MISH)
+    activate_each(numbers, count, ACTIVATION_MISH);
+  else if (activation != ACTIVATION_NONE)
+    activate_each(numbers, count, activation);
+}
+
 INLINE Run activate_run(Run run, Activation activation) {
-  if (activation == ACTIVATION_NONE) return run;
-  if (activation == ACTIVATION_RELU) return activate_each(run, ACTIVATION_RELU);
-  if (activation == ACTIVATION_SQUARED_RELU) return activate_each(run, ACTIVATION_SQUARED_RELU);
-  if (activation == ACTIVATION_MISH) return activate_each(run, ACTIVATION_MISH);
-  return activate_each(run, activation);
+  activate_all((float *)&run, RUN, activation);
+  return run;
 }

@@ -1,6 +1,10 @@
 // Games go to the device as a board and moves, and only legal moves come back.
+//
+// A call's games are cut into batches. On a GPU several host threads take them in turn, each with
+// memory of its own, so that one crew's copies and host work overlap the others' kernels.
 #include "offload/net/evaluator.h"
 
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,9 +15,11 @@
 #include "src/base/message.h"
 
 enum {
-  GPU_BATCH = 2048,
+  GPU_POSITIONS = 2048, // in flight
+  GPU_CREWS = 2,
+  LEAST_BATCH = 128, // that is worth a crew
   THREAD_BATCH = 16,     // a CPU thread's share, which stays in its cache
-  BATCH_MOVES = 1 << 18, // played in all the games of a batch
+  BATCH_MOVES = 1 << 18, // played in all the games of a request
 };
 _Static_assert(+BATCH_MOVES >= +RK_MAX_GAME_PLIES, "any one game must fit");
 
@@ -23,29 +29,38 @@ typedef struct {
   GameRecord games[]; // and their moves after the last
 } Request;
 
+// The memory of one batch in flight.
 typedef struct {
-  rk_evaluator base;
-  Pool pool;
-  Model model;
-  uint32_t batch;
-
-  // On the device.
-  Request *request;
+  Workspace space;
+  Request *request, *host_request;
   Moment *trail;
   History *histories;
   Board *boards;
   Link *links;
   Span *spans;
-  Verdict *verdicts;
+  Verdict *verdicts, *host_verdicts;
   rk_policy_entry *entries;
   float *embeddings;
+} Crew;
 
-  // On the host.
-  Request *host_request;
-  Verdict *host_verdicts;
-  rk_policy_entry *policies; // of a whole call
-  float *host_embeddings;
-  size_t policy_capacity, embedding_capacity;
+// One batch's policies, on the host.
+typedef struct {
+  rk_policy_entry *entries;
+  size_t capacity;
+} Policies;
+
+typedef struct {
+  rk_evaluator base;
+  Pool pool;
+  Model model;
+  uint32_t batch; // the most positions in one
+  int crew_count;
+  Crew *crews;
+
+  // What the last call's evaluations point to.
+  Policies *policies;
+  float *embeddings;
+  size_t policy_count, policy_capacity, embedding_capacity;
 } Evaluator;
 
 static size_t embedding_size(const Evaluator *self) {
@@ -55,42 +70,68 @@ static size_t embedding_size(const Evaluator *self) {
 void close_evaluator(rk_evaluator *evaluator) {
   Evaluator *const self = (Evaluator *)evaluator;
   const Device *const device = self->pool.device;
-  transfer_free(device, self->host_request);
-  transfer_free(device, self->host_verdicts);
-  transfer_free(device, self->policies);
-  free(self->host_embeddings);
-  free(self->model.steps);
+  for (int i = 0; self->crews && i < self->crew_count; i++) {
+    transfer_free(device, self->crews[i].host_request);
+    transfer_free(device, self->crews[i].host_verdicts);
+  }
+  for (size_t i = 0; i < self->policy_count; i++) transfer_free(device, self->policies[i].entries);
+  free(self->crews);
+  free(self->policies);
+  free(self->embeddings);
+  free_model(&self->model);
   pool_free(&self->pool);
   free(self);
 }
 
-rk_status open_evaluator(rk_backend *backend, const rk_net *net, const rk_eval_options *options,
-                         rk_evaluator **evaluator, rk_message *message) {
-  const Device *const device = device_of(backend);
-  Evaluator *const self = calloc(1, sizeof *self);
-  if (!self) return out_of_memory(message);
+static Crew allocate_crew(Evaluator *self) {
   Pool *const pool = &self->pool;
-  self->base = (rk_evaluator){backend, *options};
-  pool->device = device;
-  plan_model(pool, net, options->precision == RK_PRECISION_FP16, &self->model);
-  const size_t batch = self->batch =
-      allocate_slots(&self->model, device->gpu ? GPU_BATCH : THREAD_BATCH * device->teams);
-  if (options->embedding)
-    self->embeddings = pool_alloc(pool, batch * embedding_size(self) * sizeof(float));
-
+  const size_t batch = self->batch;
   const size_t request_bytes =
       sizeof(Request) + batch * sizeof(GameRecord) + BATCH_MOVES * sizeof(rk_move);
-  self->request = pool_alloc(pool, request_bytes);
-  self->trail = pool_alloc(pool, (batch + BATCH_MOVES) * sizeof(Moment));
-  self->histories = pool_alloc(pool, batch * sizeof(History));
-  self->boards = pool_alloc(pool, batch * sizeof(Board));
-  self->links = pool_alloc(pool, batch * MAX_MOVES * sizeof(Link));
-  self->spans = pool_alloc(pool, batch * sizeof(Span));
-  self->verdicts = pool_alloc(pool, batch * sizeof(Verdict));
-  self->entries = pool_alloc(pool, batch * MAX_MOVES * sizeof(rk_policy_entry));
-  self->host_request = transfer_alloc(device, request_bytes);
-  self->host_verdicts = transfer_alloc(device, batch * sizeof(Verdict));
-  if (pool->failed || !self->host_request || !self->host_verdicts) {
+  const Crew crew = {
+      .space = allocate_workspace(&self->model, self->batch),
+      .request = pool_alloc(pool, request_bytes),
+      .host_request = transfer_alloc(pool->device, request_bytes),
+      .trail = pool_alloc(pool, (batch + BATCH_MOVES) * sizeof(Moment)),
+      .histories = pool_alloc(pool, batch * sizeof(History)),
+      .boards = pool_alloc(pool, batch * sizeof(Board)),
+      .links = pool_alloc(pool, batch * MAX_MOVES * sizeof(Link)),
+      .spans = pool_alloc(pool, batch * sizeof(Span)),
+      .verdicts = pool_alloc(pool, batch * sizeof(Verdict)),
+      .host_verdicts = transfer_alloc(pool->device, batch * sizeof(Verdict)),
+      .entries = pool_alloc(pool, batch * MAX_MOVES * sizeof(rk_policy_entry)),
+      .embeddings = pool_alloc(pool, batch * embedding_size(self) * sizeof(float)),
+  };
+  pool->failed |= !crew.host_request || !crew.host_verdicts;
+  return crew;
+}
+
+// Chooses the number of crews and their batch, so that they take at most half of the memory.
+static void divide_memory(Evaluator *self) {
+  const Device *const device = self->pool.device;
+  const size_t each = position_bytes(&self->model) + embedding_size(self) * sizeof(float) + 1;
+  const size_t fitting = device_default_memory(device) / 2 / each;
+  // On a CPU, LLVM's runtime cannot start teams from inside a parallel region.
+  size_t crews = device->gpu ? GPU_CREWS : 1;
+  if (getenv("X_CREWS")) crews = atoi(getenv("X_CREWS"));
+  const size_t wanted = device->gpu ? GPU_POSITIONS : THREAD_BATCH * (size_t)device->teams;
+  if (fitting < crews) crews = 1;
+  self->crew_count = (int)crews;
+  self->batch = fitting == 0 ? 1 : (uint32_t)((fitting < wanted ? fitting : wanted) / crews);
+}
+
+rk_status open_evaluator(rk_backend *backend, const rk_net *net, const rk_eval_options *options,
+                         rk_evaluator **evaluator, rk_message *message) {
+  Evaluator *const self = calloc(1, sizeof *self);
+  if (!self) return out_of_memory(message);
+  self->base = (rk_evaluator){backend, *options};
+  self->pool.device = device_of(backend);
+  plan_model(&self->pool, net, options->precision == RK_PRECISION_FP16, options->embedding,
+             &self->model);
+  divide_memory(self);
+  self->crews = calloc(self->crew_count, sizeof *self->crews);
+  for (int i = 0; self->crews && i < self->crew_count; i++) self->crews[i] = allocate_crew(self);
+  if (self->pool.failed || !self->crews) {
     close_evaluator(&self->base);
     return failure(message, RK_FAILURE, "the network does not fit in the %s's memory",
                    backend->name);
@@ -99,15 +140,14 @@ rk_status open_evaluator(rk_backend *backend, const rk_net *net, const rk_eval_o
   return RK_OK;
 }
 
-// Puts as many games as fit in the host's request. Gives their number, and returns its size.
-static size_t write_request(Evaluator *self, const rk_game *const *games, size_t available,
+// Puts as many games as fit in a request. Gives their number, and returns its size.
+static size_t write_request(Request *request, const rk_game *const *games, size_t available,
                             uint32_t *count) {
   size_t total = 0;
-  for (*count = 0; *count < available && *count < self->batch; ++*count) {
+  for (*count = 0; *count < available; ++*count) {
     total += games[*count]->length;
     if (total > BATCH_MOVES) break;
   }
-  Request *const request = self->host_request;
   rk_move *const moves = (rk_move *)(request->games + *count);
   uint32_t first = 0;
   request->used_links = 0;
@@ -121,73 +161,119 @@ static size_t write_request(Evaluator *self, const rk_game *const *games, size_t
   return (size_t)((char *)(moves + first) - (char *)request);
 }
 
-// Makes room for `count` policy entries, and keeps the first `kept`.
-static bool grow_policies(Evaluator *self, size_t kept, size_t count) {
-  if (count <= self->policy_capacity && self->policies) return true;
+// Leaves the verdicts on the host, and any embeddings from place `first` on. False if a copy
+// failed.
+static bool run_request(const Evaluator *self, const Crew *crew, size_t bytes,
+                        uint32_t count, size_t first) {
   const Device *const device = self->pool.device;
-  rk_policy_entry *const grown = transfer_alloc(device, 2 * count * sizeof *grown);
+  const Model *const model = &self->model;
+  const GameRecord *const games = crew->request->games;
+  if (!device_upload(device, crew->request, crew->host_request, bytes)) return false;
+  replay_games(device, games, (const rk_move *)(games + count), count, model->net->input_format,
+               self->base.options.history, crew->trail, crew->histories, crew->boards);
+  list_links(device, crew->boards, count, crew->links, count * MAX_MOVES,
+             &crew->request->used_links, crew->spans);
+  run_model(device, model, &crew->space, crew->histories, count);
+  finish_outputs(device, crew->space.heads, crew->histories, crew->links, crew->spans, count,
+                 crew->verdicts, crew->entries);
+  if (!device_download(device, crew->host_verdicts, crew->verdicts, count * sizeof(Verdict)))
+    return false;
+  if (!self->base.options.embedding) return true;
+  const int channels = model->net->input.outputs;
+  export_rows(device, crew->space.slots[BODY], (int)count * 64, padding_of(channels, 1).padded,
+              channels, model->half, crew->embeddings);
+  return device_download(device, self->embeddings + first * embedding_size(self), crew->embeddings,
+                         count * embedding_size(self) * sizeof(float));
+}
+
+// Makes room for `count` entries. The first `kept` stay, and so do the pointers to them in `done`.
+static bool grow_policies(const Device *device, Policies *policies, size_t kept, size_t count,
+                          rk_evaluation *done, size_t done_count) {
+  if (count <= policies->capacity && policies->entries) return true;
+  const size_t capacity = count + count / 2;
+  rk_policy_entry *grown;
+#pragma omp critical(rookery_crews)
+  grown = transfer_alloc(device, capacity * sizeof *grown);
   if (!grown) return false;
-  if (self->policies) memcpy(grown, self->policies, kept * sizeof *grown);
-  transfer_free(device, self->policies);
-  self->policies = grown;
-  self->policy_capacity = 2 * count;
+  if (policies->entries) memcpy(grown, policies->entries, kept * sizeof *grown);
+  for (size_t i = 0; i < done_count; i++)
+    done[i].policy = grown + (done[i].policy - policies->entries);
+#pragma omp critical(rookery_crews)
+  transfer_free(device, policies->entries);
+  *policies = (Policies){grown, capacity};
   return true;
 }
 
-// Leaves the verdicts on the host, and the embeddings from place `first` on. False if a copy
-// failed.
-static bool run_batch(Evaluator *self, size_t request_bytes, uint32_t count, size_t first) {
+// The games of one call, in batches of `size`.
+typedef struct {
+  const rk_game *const *games;
+  rk_evaluation *evaluations;
+  size_t count, size, batches;
+  size_t next; // the batch that no crew has taken yet
+} Call;
+
+// A batch is one request, unless its games are very long.
+static rk_status run_batch(const Evaluator *self, const Crew *crew, const Call *call, size_t number,
+                           rk_message *message) {
   const Device *const device = self->pool.device;
-  const Model *const model = &self->model;
-  const GameRecord *const games = self->request->games;
-  if (!device_upload(device, self->request, self->host_request, request_bytes)) return false;
-  replay_games(device, games, (const rk_move *)(games + count), count, model->net->input_format,
-               self->base.options.history, self->trail, self->histories, self->boards);
-  list_links(device, self->boards, count, self->links, count * MAX_MOVES,
-             &self->request->used_links, self->spans);
-  run_model(model, self->histories, count);
-  finish_outputs(device, model->heads, self->histories, self->links, self->spans, count,
-                 self->verdicts, self->entries);
-  const int channels = model->net->input.outputs;
-  if (self->embeddings)
-    export_rows(device, model->slots[BODY], (int)count * 64, padding_of(channels, 1).padded,
-                channels, model->half, self->embeddings);
-  return device_download(device, self->host_verdicts, self->verdicts, count * sizeof(Verdict)) &&
-         device_download(device, self->host_embeddings + first * embedding_size(self),
-                         self->embeddings, count * embedding_size(self) * sizeof(float));
+  const size_t each = embedding_size(self), start = number * call->size;
+  const size_t end = call->count - start < call->size ? call->count : start + call->size;
+  Policies *const policies = &self->policies[number];
+  uint32_t taken = 0;
+  for (size_t first = start, total = 0; first < end; first += taken) {
+    const size_t bytes = write_request(crew->host_request, call->games + first, end - first, &taken);
+    if (!run_request(self, crew, bytes, taken, first)) return device_lost(device, message);
+    size_t moves = 0;
+    for (uint32_t i = 0; i < taken; i++) moves += crew->host_verdicts[i].policy.count;
+    if (!grow_policies(device, policies, total, total + moves, call->evaluations + start, first - start))
+      return out_of_memory(message);
+    rk_policy_entry *const entries = policies->entries + total;
+    if (!device_download(device, entries, crew->entries, moves * sizeof *entries))
+      return device_lost(device, message);
+    for (uint32_t i = 0; i < taken; i++) {
+      const Verdict v = crew->host_verdicts[i];
+      call->evaluations[first + i] = (rk_evaluation){v.q, {v.wdl[0], v.wdl[1], v.wdl[2]}, v.moves_left, entries + v.policy.first, v.policy.count,
+          each ? self->embeddings + (first + i) * each : NULL};
+    }
+    total += moves;
+  }
+  return RK_OK;
+}
+
+// Takes batches until none is left.
+static rk_status work(const Evaluator *self, const Crew *crew, Call *call, rk_message *message) {
+  rk_status status = RK_OK;
+  while (status == RK_OK) {
+    size_t number;
+#pragma omp atomic capture
+    number = call->next++;
+    if (number >= call->batches) break;
+    status = run_batch(self, crew, call, number, message);
+  }
+  return status;
 }
 
 rk_status evaluate(rk_evaluator *evaluator, const rk_game *const *games, size_t count,
                    rk_evaluation *evaluations, rk_message *message) {
   Evaluator *const self = (Evaluator *)evaluator;
-  const Device *const device = self->pool.device;
-  size_t *const places = calloc(count + 1, sizeof *places); // `policies` may still move
-  const size_t each = embedding_size(self);
-  rk_status status = places && GROW(self->host_embeddings, self->embedding_capacity, count * each)
-                         ? RK_OK
-                         : out_of_memory(message);
-  uint32_t taken = 0;
-  for (size_t first = 0, total = 0; status == RK_OK && first < count; first += taken) {
-    const size_t bytes = write_request(self, games + first, count - first, &taken);
-    const bool copied = run_batch(self, bytes, taken, first);
-    size_t moves = 0;
-    for (uint32_t i = 0; copied && i < taken; i++) {
-      const Verdict v = self->host_verdicts[i];
-      evaluations[first + i] = (rk_evaluation){
-          v.q, {v.wdl[0], v.wdl[1], v.wdl[2]}, v.moves_left, .move_count = v.policy.count};
-      if (each) evaluations[first + i].embedding = self->host_embeddings + (first + i) * each;
-      places[first + i] = total + v.policy.first;
-      moves += v.policy.count;
+  const int crews = count >= LEAST_BATCH * (size_t)self->crew_count ? self->crew_count : 1;
+  const size_t even = (count + crews - 1) / crews, size = even < self->batch ? even : self->batch;
+  Call call = {games, evaluations, count, size, count > 0 ? (count + size - 1) / size : 0};
+  if (!GROW(self->embeddings, self->embedding_capacity, count * embedding_size(self)) ||
+      !GROW(self->policies, self->policy_capacity, call.batches))
+    return out_of_memory(message);
+  while (self->policy_count < call.batches) self->policies[self->policy_count++] = (Policies){0};
+  if (crews == 1) return work(self, self->crews, &call, message);
+
+  rk_status status = RK_OK;
+#pragma omp parallel num_threads(crews)
+  {
+    rk_message own;
+    const rk_status result = work(self, &self->crews[omp_get_thread_num()], &call, &own);
+    if (result != RK_OK) {
+#pragma omp critical(rookery_crews)
+      status = result, *message = own;
     }
-    if (!grow_policies(self, total, total + moves))
-      status = out_of_memory(message);
-    else if (!copied || !device_download(device, self->policies + total, self->entries,
-                                         moves * sizeof(rk_policy_entry)))
-      status = device_lost(device, message);
-    total += moves;
   }
-  for (size_t i = 0; status == RK_OK && i < count; i++)
-    evaluations[i].policy = self->policies + places[i];
-  free(places);
   return status;
 }

@@ -1,11 +1,7 @@
 // From games to Lc0's input planes, in each of its formats.
-#include "offload/net/kernels.h"
-#include "offload/net/symmetry.h"
-#include "offload/platform/numbers.h"
+#include "offload/net/planes.h"
 #include "offload/platform/team.h"
 
-// Format 1 is classical, and 2 has the castling rooks' squares. From 3 on they are canonical.
-INLINE bool is_canonical(int format) { return format >= 3; }
 INLINE bool keeps_only_repeats(int format) { return format % 128 == 5; }
 
 INLINE bool is_standard_start(const GameRecord *game) {
@@ -68,7 +64,7 @@ INLINE void write_history(const GameRecord *game, const Moment *trail, int forma
   }
   while (slot < HISTORY_SLOTS) history->slots[slot++] = (Board){0};
   history->repeated = repeats;
-  history->clock = trail[last].clock;
+  history->clock = (float)trail[last].clock / (format <= 3 ? 1.0F : 100.0F);
   history->transform = is_canonical(format) ? canonical_transform(now) : 0;
   history->black = game->black != last % 2;
 }
@@ -93,47 +89,6 @@ void replay_games(const Device *device, const GameRecord *games, const rk_move *
   }
 }
 
-enum {
-  SLOT_PLANES = 13,
-  CASTLING_PLANE = 104, // four: queenside and kingside, and in format 1 theirs apart
-  STATE_PLANE = 108,    // the colour, or in canonical formats en passant
-  COLOUR_PLANE = 110,   // in formats 132 and 133
-  ONES_PLANE = 111,
-  MOST_PLANES = 192,
-};
-
-INLINE Bitboard everywhere_if(bool condition) { return condition ? ~(Bitboard)0 : 0; }
-
-INLINE Bitboard wing_rooks(Board b, Bitboard side, bool kingside) {
-  const Bitboard below_king = (kings(b) & side) - 1;
-  return castling_rooks(b) & side & (kingside ? ~below_king : below_king);
-}
-
-// The squares where a plane is not zero, before any transform.
-INLINE Bitboard plane_mask(const History *history, int format, int plane) {
-  if (plane < CASTLING_PLANE) {
-    const int slot = plane / SLOT_PLANES, index = plane % SLOT_PLANES;
-    if (index == 2 * MAN_COUNT) return everywhere_if(history->repeated >> slot & 1);
-    const Board b = history->slots[slot];
-    return men_of(b, (Man)(index % MAN_COUNT)) & (index < MAN_COUNT ? b.ours : ~b.ours);
-  }
-  const Board b = history->slots[0];
-  if (plane < STATE_PLANE) {
-    const Bitboard ours = wing_rooks(b, b.ours, plane % 2),
-                   theirs = wing_rooks(b, ~b.ours, plane % 2);
-    if (plane < CASTLING_PLANE + 2) return format == 1 ? everywhere_if(ours) : ours | theirs;
-    return everywhere_if(format == 1 && theirs);
-  }
-  if (plane == STATE_PLANE)
-    return is_canonical(format) ? en_passant_mark(b) << 16 : everywhere_if(history->black);
-  if (plane == COLOUR_PLANE) return everywhere_if(format > 128 && history->black);
-  if (plane <= ONES_PLANE) return everywhere_if(true);
-
-  // The position table is not transformed, but every symmetry leaves it as it is.
-  const Square square = untransformed(plane - INPUT_PLANES, (int)history->transform);
-  return reach(square) | bit(square);
-}
-
 typedef Bitboard Masks[MOST_PLANES];
 
 // A team takes one position.
@@ -142,15 +97,12 @@ INLINE void write_position(const History *history, int format, int planes, int w
   for (int plane = team_thread(); plane < width; plane += TEAM_THREADS)
     masks[plane] = plane < planes ? plane_mask(history, format, plane) : 0;
   team_barrier();
-  const float clock = (float)history->clock / (format <= 3 ? 1.0F : 100.0F);
-  for (int at = team_thread() * RUN; at < 64 * width; at += TEAM_THREADS * RUN) {
-    const int square = at / width, plane = at % width;
-    const Square source = untransformed(square, (int)history->transform);
-    Run run = {0};
-    for (int i = 0; i < RUN; i++)
-      if (has(masks[plane + i], source))
-        run[i] = plane + i == CLOCK_PLANE ? clock : plane + i == INPUT_PLANES + square ? -1 : 1;
-    store_run(output, first + at, half, run);
+  enum { RANK = 8 };
+  const int runs = width / RUN;
+  for (int item = team_thread(); item < runs * 64 / RANK; item += TEAM_THREADS) {
+    const PlaneRun run = plane_run(history, masks, item % runs * RUN);
+    for (int square = item / runs * RANK, i = 0; i < RANK; i++, square++)
+      store_run(output, first + (square * width + run.plane), half, planes_at(&run, square, true));
   }
 }
 

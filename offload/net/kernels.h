@@ -21,7 +21,8 @@ typedef struct {
 typedef struct {
   Board slots[HISTORY_SLOTS]; // newest first, all as the side to move sees them; or empty
   uint32_t repeated;          // a bit for each slot
-  uint32_t clock, transform;
+  uint32_t transform;
+  float clock; // as its plane has it
   bool black;
 } History;
 
@@ -46,6 +47,8 @@ typedef struct {
   void *weights;
   float *biases;
   int depth, width, taps;
+  int gap;       // unused numbers after each row of its input
+  bool resident; // packed for run_tower, not for apply_layer
 } PackedLayer;
 
 // Fills `packed` from weights laid out as `shape` says. Each of `groups` parts of the outputs is
@@ -63,15 +66,39 @@ typedef struct {
 void apply_layer(const Device *device, const PackedLayer *layer, const void *input, int rows,
                  bool half, Finish finish, void *output);
 
-// Squeeze-excitation's two dense layers, in fp32, as [input][output], each followed by its biases.
+// A dense layer too small for the matrix product: fp32 weights as [input][output], then the biases.
 typedef struct {
-  float *weights;
-  int channels, squeezed;
+  const float *weights;
+  int inputs, outputs;
+} SmallLayer;
+
+typedef struct {
+  SmallLayer squeeze, excite;
 } Excitation;
 
 // tower = activation(tower + excited branch), for `count` positions of `width` padded channels.
 void excite(const Device *device, const Excitation *excitation, const void *branch, uint32_t count,
             int width, bool half, Activation activation, void *tower);
+
+// Where a tower's kernel keeps boards. The input planes lie across both of the others.
+typedef enum { NO_BUFFER, PLANES_BUFFER, BODY_BUFFER, WORK_BUFFER } Buffer;
+
+// to = activation(excited layer(from) + to, if `skip`)
+typedef struct {
+  PackedLayer layer;
+  Excitation excitation; // has no weights if there is none
+  Buffer from, to;       // `to` may be none
+  void *output;          // gets the result too, unless it is NULL
+  Activation activation;
+  bool skip, fp32;
+} TowerLayer;
+
+// The width of a buffer that holds `channels`, or 0 if such a tower does not fit in team memory.
+int tower_columns(const Device *device, bool half, int channels);
+
+// Takes each position from its history through the `steps`, which are in device memory.
+void run_tower(const Device *device, const TowerLayer *steps, int step_count, int columns,
+               const History *histories, uint32_t count, int format, bool half);
 
 // A layer norm, or gates, or the one and then the other. `numbers` holds rows of `width`: ones
 // where a channel is not padding, gammas, betas, and if `gated` each square's scales and shifts.
@@ -89,22 +116,28 @@ typedef struct {
   int width;
 } AttentionShape;
 
-// Replaces the queries by the attention's output. `smolgen` is NULL, or 64 x 64 scores for each
-// head.
-void attend(const Device *device, AttentionShape shape, uint32_t count, bool half, void *queries,
-            const void *keys, const void *values, const void *smolgen);
+// A square's `inputs` are `width` queries, then its keys and its values. Replaces the queries by
+// the attention's output. `smolgen` is NULL, or 64 x 64 scores for each head.
+void attend(const Device *device, AttentionShape shape, uint32_t count, bool half, void *inputs,
+            const void *smolgen);
 
 // Writes `rows` rows of `channels` floats, without the padding.
 void export_rows(const Device *device, const void *input, int rows, int width, int channels,
                  bool half, float *output);
 
-// The last layers' fp32 outputs. Value and moves left have MATRIX_STEP numbers a position.
+// The value or moves-left head, with its last layer still to apply.
 typedef struct {
-  const float *logits, *value, *moves_left; // the attention head's queries stand for the logits
-  const float *keys, *promotions;
+  const float *hidden; // NULL if the network lacks the head
+  int width;
+  SmallLayer last;
+} HeadEnd;
+
+// The heads' fp32 outputs. An attention head's row of logits holds queries, and then keys.
+typedef struct {
+  const float *logits, *promotions;
   PolicyKind kind;
-  int width, depth; // of a row of logits or keys, with its padding and without
-  bool wdl;
+  int width, depth; // of a row of logits, and of its queries without their padding
+  HeadEnd value, moves_left;
 } HeadOutputs;
 
 typedef struct {
@@ -113,6 +146,6 @@ typedef struct {
 } Verdict;
 
 // Makes each position's verdict, and a policy entry for each of its links.
-void finish_outputs(const Device *device, HeadOutputs heads, const History *histories,
+void finish_outputs(const Device *device, const HeadOutputs *heads, const History *histories,
                     const Link *links, const Span *spans, uint32_t count, Verdict *verdicts,
                     rk_policy_entry *entries);

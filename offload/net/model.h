@@ -13,6 +13,7 @@ typedef struct {
 
 // NULL, with `failed` set, if there is no room.
 void *pool_alloc(Pool *pool, size_t bytes);
+void *pool_upload(Pool *pool, const void *bytes, size_t length); // NULL `bytes` fail too
 void pool_free(Pool *pool);
 
 typedef enum {
@@ -21,11 +22,11 @@ typedef enum {
   WORK_A,
   WORK_B,
   WORK_C,
-  WORK_D,
   POLICY_BODY,
-  LOGITS, // or the policy's queries
-  POLICY_KEYS,
+  LOGITS, // or the policy's queries and keys
+  VALUE_SQUARES,
   VALUE,
+  MOVES_LEFT_SQUARES,
   MOVES_LEFT,
   SLOT_COUNT,
 } Slot;
@@ -34,7 +35,7 @@ typedef enum { WRITE_PLANES, APPLY_LAYER, EXCITE, NORMALISE, ATTEND } Operation;
 
 typedef struct {
   Operation operation;
-  Slot output, inputs[3];
+  Slot output, inputs[2];
   int rows; // for each position
   int width;
   Activation activation;
@@ -49,18 +50,28 @@ typedef struct {
 } Step;
 
 typedef struct {
+  TowerLayer layer;
+  Slot output;
+} TowerStep;
+
+// A tower that fits in team memory runs first, in one kernel. The other steps have a kernel each.
+typedef struct {
   const rk_net *net;
   Pool *pool;
   bool half;
+  int tower_columns; // 0 if there is no such tower
+  TowerStep *tower;
   Step *steps;
-  size_t step_count, step_capacity;
+  size_t tower_count, tower_capacity, step_count, step_capacity;
   size_t slot_bytes[SLOT_COUNT]; // for each position
-  void *slots[SLOT_COUNT];
-  HeadOutputs heads;
+  HeadOutputs heads;             // without the slots
 } Model;
 
-// In plan.c: sends the weights to the device and lists the steps. Check `pool->failed` afterwards.
-void plan_model(Pool *pool, const rk_net *net, bool half, Model *model);
+// In plan.c: sends the weights to the device and lists the steps. With `embedding`, the body's
+// output is left in BODY. Check `pool->failed` afterwards.
+void plan_model(Pool *pool, const rk_net *net, bool half, bool embedding, Model *model);
+
+void free_model(Model *model);
 
 // How a row of numbers is padded: each of its `groups` equal parts to `padded` numbers.
 typedef struct {
@@ -69,14 +80,27 @@ typedef struct {
 
 Padding padding_of(int numbers, int groups);
 
-// These pack weights for the device. `input_width` is that of the layer's padded input channels.
-PackedLayer pack_layer(Model *model, const Layer *layer, int input_width, Padding outputs);
-Excitation pack_excitation(Model *model, const Residual *block);
+// In pack.c: these pack weights for the device. `input_width` is that of the layer's padded input
+// channels.
+PackedLayer pack_layer(Model *model, const Layer *layer, int input_width, Padding outputs,
+                       bool resident);
+SmallLayer pack_small_layer(Model *model, const Layer *layer);
 PackedNorm pack_norm(Model *model, const Norm *norm, int channels, Padding padding,
                      const Embedding *gates);
-float *pack_numbers(Model *model, const float *numbers, size_t count);
 
-// Allocates the buffers for as many positions as fit, up to `most`, and returns that number.
-uint32_t allocate_slots(Model *model, uint32_t most);
+// Several layers of one shape as one, with their outputs side by side.
+PackedLayer pack_together(Model *model, const Layer *const *layers, int count, int input_width,
+                          bool resident);
 
-void run_model(const Model *model, const History *histories, uint32_t count);
+// The device memory for one batch in flight.
+typedef struct {
+  void *slots[SLOT_COUNT];
+  const TowerLayer *tower;
+  const HeadOutputs *heads;
+} Workspace;
+
+size_t position_bytes(const Model *model);
+Workspace allocate_workspace(const Model *model, uint32_t positions);
+
+void run_model(const Device *device, const Model *model, const Workspace *space,
+               const History *histories, uint32_t count);

@@ -1,7 +1,6 @@
 // From the heads' raw outputs to values and the probabilities of legal moves.
-#include "offload/net/kernels.h"
+#include "offload/net/gates.h"
 #include "offload/net/symmetry.h"
-#include "offload/platform/matrix.h"
 
 // A move as the network sees it.
 typedef struct {
@@ -42,9 +41,10 @@ INLINE int policy_channel(Seen move) {
 // Only the legal moves' products of query and key are ever made.
 INLINE float attention_logit(const HeadOutputs *heads, size_t position, Seen move) {
   const float *const query = heads->logits + (position * 64 + move.from) * heads->width;
-  const float *const key = heads->keys + (position * 64 + move.to) * heads->width;
+  const float *const key =
+      heads->logits + (position * 64 + move.to) * heads->width + heads->width / 2;
   Run sums = {0};
-  for (int at = 0; at < heads->width; at += RUN)
+  for (int at = 0; at < heads->width / 2; at += RUN)
     sums += load_run(query, at, false) * load_run(key, at, false);
   float logit = run_total(sums) / square_root((float)heads->depth);
   for (int i = 0; move.promotion >= 0 && i < heads->depth; i++)
@@ -83,44 +83,52 @@ INLINE void write_policy(const HeadOutputs *heads, size_t position, const Histor
   for (uint32_t i = lane_index(); i < count; i += LANES) entries[i].probability /= total;
 }
 
-INLINE Verdict judge(const float *value, bool wdl, const float *moves_left, Span policy) {
-  Verdict verdict = {.moves_left = moves_left ? *moves_left : 0, .policy = policy};
-  if (!wdl) {
+// The lanes of a warp share the work.
+INLINE float head_output(HeadEnd head, size_t position, int output) {
+  return dense_output(head.last, head.hidden + position * head.width, output, LANES);
+}
+
+INLINE Verdict judge(const HeadOutputs *heads, size_t position, Span policy) {
+  Verdict verdict = {.policy = policy};
+  if (heads->moves_left.hidden)
+    verdict.moves_left = activate(head_output(heads->moves_left, position, 0), ACTIVATION_RELU);
+  float value[3] = {head_output(heads->value, position, 0)};
+  if (heads->value.last.outputs == 1) {
     // tanh, and a NaN for an infinite input.
     verdict.q = 2 * sigmoid(2 * value[0]) - 1 + 0 * value[0];
     return verdict;
   }
   float largest = value[0], total = 0;
-  for (int i = 1; i < 3; i++) largest = value[i] > largest ? value[i] : largest;
+  UNROLL
+  for (int i = 1; i < 3; i++) {
+    value[i] = head_output(heads->value, position, i);
+    largest = value[i] > largest ? value[i] : largest;
+  }
   for (int i = 0; i < 3; i++) total += verdict.wdl[i] = exponential(value[i] - largest);
   for (int i = 0; i < 3; i++) verdict.wdl[i] /= total;
   verdict.q = verdict.wdl[0] - verdict.wdl[2];
   return verdict;
 }
 
-void finish_outputs(const Device *device, HeadOutputs heads, const History *histories,
+void finish_outputs(const Device *device, const HeadOutputs *heads, const History *histories,
                     const Link *links, const Span *spans, uint32_t count, Verdict *verdicts,
                     rk_policy_entry *entries) {
-  enum { POSITIONS = 8 }; // for each team
-  const float *const logits = heads.logits, *const keys = heads.keys,
-                     *const promotions = heads.promotions;
-  const float *const value = heads.value, *const moves_left = heads.moves_left;
-  const PolicyKind kind = heads.kind;
-  const int width = heads.width, depth = heads.depth;
-  const bool wdl = heads.wdl;
+  enum { POSITIONS = 4 }; // for each team. One warp makes a position's policy, and one its verdict
   const uint32_t blocks = (count + POSITIONS - 1) / POSITIONS;
-#pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(                       \
-        logits, keys, promotions, value, moves_left, histories, links, spans, verdicts, entries)
+#pragma omp target teams distribute LAUNCH(device, blocks, 4)                                      \
+    is_device_ptr(heads, histories, links, spans, verdicts, entries)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
-    for (size_t i = block * POSITIONS + warp_index(); i < count && i / POSITIONS == block;
-         i += WARPS) {
+    for (int job = warp_index(); job < 2 * POSITIONS; job += WARPS) {
+      const size_t i = block * POSITIONS + job / 2;
+      if (i >= count) break;
       const Span span = spans[i];
-      const HeadOutputs policy = {logits, .keys = keys, promotions, kind, width, depth};
-      write_policy(&policy, i, &histories[i], links + span.first, span.count, entries + span.first);
-      if (lane_index() == 0)
-        verdicts[i] = judge(value + i * MATRIX_STEP, wdl,
-                            moves_left ? moves_left + i * MATRIX_STEP : NULL, span);
+      if (job % 2 == 0) {
+        write_policy(heads, i, &histories[i], links + span.first, span.count, entries + span.first);
+      } else {
+        const Verdict verdict = judge(heads, i, span);
+        if (lane_index() == 0) verdicts[i] = verdict;
+      }
     }
   }
 }

@@ -29,19 +29,28 @@ INLINE float lane_read_float(float value, int source) {
   return word.number;
 }
 
-INLINE float lane_sum(float value) {
-  for (int step = LANES / 2; step > 0; step /= 2)
+// These two work on each `count` neighbouring lanes, a power of two.
+INLINE float lanes_sum(float value, int count) {
+  for (int step = count / 2; step > 0; step /= 2)
     value += lane_read_float(value, lane_index() ^ step);
   return value;
 }
 
-INLINE float lane_max(float value) {
-  for (int step = LANES / 2; step > 0; step /= 2) {
+INLINE float lanes_max(float value, int count) {
+  for (int step = count / 2; step > 0; step /= 2) {
     const float other = lane_read_float(value, lane_index() ^ step);
     value = other > value ? other : value;
   }
   return value;
 }
+
+// Four neighbouring lanes, or the only one.
+enum { QUAD = LANES < 4 ? 1 : 4 };
+
+INLINE float lane_sum(float value) { return lanes_sum(value, LANES); }
+INLINE float lane_max(float value) { return lanes_max(value, LANES); }
+INLINE float quad_sum(float value) { return lanes_sum(value, QUAD); }
+INLINE float quad_max(float value) { return lanes_max(value, QUAD); }
 
 // The sum over this lane and those below it.
 INLINE uint32_t lane_prefix_sum(uint32_t value) {

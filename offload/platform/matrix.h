@@ -1,72 +1,60 @@
 // The team-level matrix product: sums[row][column] = sum over k of input[row][k] *
-// weights[k][column].
+// weights[k][column], all in device memory. With nine taps it is a 3x3 convolution, where each 64
+// rows are an 8x8 board.
 //
-// A team makes one block of MATRIX_ROWS x MATRIX_COLUMNS sums. It stages its input rows in team
-// memory, a slice of k at a time, and reads the weights from device memory, where
-// matrix_store_weight has put them in the order that the target wants.
-//
-// With nine taps the product is a 3x3 convolution: each 64 rows are an 8x8 board, and each tap
-// reads the same staged slice again, shifted by a square, with a row of zeros beyond the edge.
-//
-// The block is divided into parts, whose sums fit a thread's registers. A form says which staged
-// rows a part reads, which runs of sums it holds, and how it multiplies: matrix_plain.h on every
-// target, and for fp16 the matrix units' form where there is one.
+// A team makes one block of sums, in the way of matrix_parts.h or, for fp16 on sm_90a, of
+// matrix_wgmma.h. The product owns its staging, and the order in which it keeps the weights.
 #pragma once
 
-#include "offload/platform/lanes.h"
-#include "offload/platform/numbers.h"
-#include "offload/platform/shapes.h"
-
-enum {
-  MATRIX_ROWS = TARGET_GPU ? 256 : 64,
-  MATRIX_COLUMNS = 64,
-  MATRIX_STEP = 32, // depths and widths are multiples of this
-
-  // The padding spreads a column of the stage over the memory banks.
-  FLOAT_SLICE = TARGET_GPU ? 32 : 64,
-  FLOAT_PITCH = FLOAT_SLICE + 4,
-  HALF_SLICE = 64,
-  HALF_PITCH = HALF_SLICE + 8,
-  ZERO_ROW = MATRIX_ROWS,
-};
-
-// Lives in team memory.
-typedef union {
-  _Alignas(16) float floats[(MATRIX_ROWS + 1) * FLOAT_PITCH];
-  Half halves[(MATRIX_ROWS + 1) * HALF_PITCH];
-} MatrixStage;
-
-#include "offload/platform/matrix_plain.h"
-
-#if NVIDIA_INTRINSICS && __CUDA_ARCH__ >= 800
-#include "offload/platform/matrix_mma.h"
-#elif AMD_INTRINSICS && (defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx940__) ||      \
-                         defined(__gfx941__) || defined(__gfx942__))
-#include "offload/platform/matrix_mfma.h"
-#elif AMD_INTRINSICS && defined(__GFX11__) && __AMDGCN_WAVEFRONT_SIZE__ == 32
-#include "offload/platform/matrix_wmma.h"
-#endif
-
-// Calls the function `name` of the form that serves a precision.
-#ifdef MATRIX_UNITS
-#define MATRIX_FORM(half, name, ...) ((half) ? unit_##name(__VA_ARGS__) : plain_##name(__VA_ARGS__))
-#else
-#define MATRIX_UNITS 0
-#define MATRIX_FORM(half, name, ...) ((void)(half), plain_##name(__VA_ARGS__))
-#endif
+#include "offload/platform/tiles.h"
 
 typedef struct {
-  const void *input;   // [rows][depth]
-  const void *weights; // taps * depth by width
-  int rows, depth, width;
-  int taps; // 1 or 9
+  const void *input;      // [rows][depth]
+  const void *weights;    // from matrix_store_weight
+  int rows, depth, width; // the last two are multiples of MATRIX_STEP
+  int taps;               // 1 or 9
+  const void *addend;     // [rows][width], added to the sums; or NULL. The sink may overwrite it
+  int gap;                // unused numbers after each row of the input
 } Product;
 
 // Receives the finished sums of `row`, from `column` on.
 typedef void (*RunSink)(const void *context, int row, int column, Run sums);
 
+INLINE Run addend_run(const Product *product, bool half, int row, int column) {
+  if (!product->addend) return (Run){0};
+  return load_run(product->addend, (size_t)row * product->width + column, half);
+}
+
+#include "offload/platform/matrix_parts.h"
+
+#if NVIDIA_WGMMA
+#include "offload/platform/matrix_wgmma.h"
+#else
+enum { HALF_ROWS = MATRIX_ROWS, HALF_COLUMNS = MATRIX_COLUMNS, HALF_TEAMS = 2 };
+typedef PartsStage HalfStage;
+
+INLINE int half_weight_index(int k, int column) {
+  return MATRIX_FORM(true, weight_index, k, column);
+}
+
+INLINE void half_block(const Product *product, int block, HalfStage *stage, RunSink sink,
+                       const void *context) {
+  parts_block(product, true, block, stage, sink, context);
+}
+#endif
+
+enum { MATRIX_UNITS = PART_UNITS || NVIDIA_WGMMA };
+
+// Lives in team memory. A kernel for one precision needs only that member.
+typedef union {
+  PartsStage floats;
+  HalfStage halves;
+} MatrixStage;
+
 INLINE MatrixShapes matrix_shapes(void) {
-  return (MatrixShapes){{{MATRIX_ROWS, MATRIX_COLUMNS}, {MATRIX_ROWS, MATRIX_COLUMNS}},
+  const int channels = HAS_TILES ? BUFFER_CHANNELS : 0;
+  return (MatrixShapes){{{MATRIX_ROWS, MATRIX_COLUMNS}, {HALF_ROWS, HALF_COLUMNS}},
+                        {KEPT_HALF ? 0 : channels, channels},
                         MATRIX_UNITS};
 }
 
@@ -74,112 +62,20 @@ INLINE int matrix_blocks(int rows, int width, Cell block) {
   return (rows + block.row - 1) / block.row * ((width + block.column - 1) / block.column);
 }
 
-// Stores weight [k][column] of a matrix of `height` rows. Each takes at most a float's room, and
-// every MATRIX_STEP columns form a panel of their own.
-INLINE void matrix_store_weight(void *weights, bool half, int height, int k, int column,
+// Stores one weight of a matrix of `height` rows. Each takes at most a float's room.
+INLINE void matrix_store_weight(void *weights, bool half, int height, int row, int column,
                                 float value) {
-  const size_t step = (size_t)(column / MATRIX_STEP) * height + k - k % MATRIX_STEP;
-  const size_t index =
-      step * MATRIX_STEP + MATRIX_FORM(half, weight_index, k % MATRIX_STEP, column % MATRIX_STEP);
-  if (half && MATRIX_UNITS)
-    ((Half *)weights)[index] = (Half)value;
-  else
-    ((float *)weights)[index] = half ? (float)(Half)value : value;
-}
-
-// Copies a run to team memory, or zeros if it is not `real`. It has arrived after finish_copies.
-#if NVIDIA_INTRINSICS && MATRIX_UNITS
-INLINE void start_copy(Half *to, const Half *from, bool real) {
-  __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-                   :
-                   : "r"(team_address(to)), "l"(from), "r"(real ? 16 : 0)
-                   : "memory");
-}
-
-INLINE void finish_copies(void) { __asm__ volatile("cp.async.wait_all;" ::: "memory"); }
-#else
-INLINE void start_copy(Half *to, const Half *from, bool real) {
-  const HalfRun run = *(const HalfRun *)from;
-  *(HalfRun *)to = real ? run : (HalfRun){0};
-}
-
-INLINE void finish_copies(void) {}
-#endif
-
-// Copies columns `first` to `first + length` of the block's rows to the stage, with zeros for
-// ZERO_ROW and for rows past the last.
-INLINE void stage_slice(const Product *product, bool half, int first_row, int first, int length,
-                        MatrixStage *stage) {
-  const bool units = half && MATRIX_UNITS;
-  const unsigned runs = (units ? HALF_SLICE : FLOAT_SLICE) / RUN;
-  const int rest = product->rows - first_row, rows = rest < MATRIX_ROWS ? rest : MATRIX_ROWS;
-  NO_UNROLL
-  for (unsigned item = team_thread(); item < (ZERO_ROW + 1) * runs; item += TEAM_THREADS) {
-    const int row = (int)(item / runs), k = (int)(item % runs) * RUN;
-    const bool real = row < rows && k < length;
-    const size_t index = real ? (size_t)(first_row + row) * product->depth + first + k : 0;
-    if (units)
-      start_copy(&stage->halves[row * HALF_PITCH + k], (const Half *)product->input + index, real);
-    else
-      store_staged(&stage->floats[row * FLOAT_PITCH + k],
-                   real ? load_run(product->input, index, half) : (Run){0});
-  }
-  if (units) finish_copies();
-}
-
-// The staged row that `row` reads at one of the nine taps.
-INLINE int shifted_row(int row, int tap) {
-  const int up = tap / 3 - 1, right = tap % 3 - 1;
-  const unsigned rank = (row >> 3 & 7) + up, file = (row & 7) + right;
-  return rank < 8 && file < 8 ? row + 8 * up + right : ZERO_ROW;
-}
-
-// Adds one staged slice to the sums of one part.
-INLINE void multiply_slice(const Product *product, bool half, int part, int column, int first,
-                           int length, const MatrixStage *stage, Run sums[PART_RUNS]) {
-  const size_t size = number_size(half && MATRIX_UNITS) * MATRIX_STEP;
-  const char *const panel = (const char *)product->weights +
-                            (size_t)(column / MATRIX_STEP) * product->taps * product->depth * size;
-  for (int tap = 0; tap < product->taps; tap++) {
-    int sources[PART_SOURCES];
-    UNROLL
-    for (int i = 0; i < PART_SOURCES; i++)
-      sources[i] = shifted_row(MATRIX_FORM(half, source, part, i), product->taps == 1 ? 4 : tap);
-    for (int k = 0; k < length; k += MATRIX_STEP)
-      MATRIX_FORM(half, multiply, part, stage, sources, k,
-                  panel + (size_t)(tap * product->depth + first + k) * size, sums);
-  }
+  const int k = row % MATRIX_STEP, place = column % MATRIX_STEP;
+  const size_t index = weight_square(height, row, column) +
+                       (half ? half_weight_index(k, place) : plain_weight_index(k, place));
+  store_weight(weights, index, half, MATRIX_UNITS, value);
 }
 
 // Makes one block and hands its sums to `sink`. The whole team calls it, with a constant `half`.
-INLINE void matrix_block(const Product *product, bool half, int block, MatrixStage *stage,
-                         RunSink sink, const void *context) {
-  enum { OWN_PARTS = MATRIX_PARTS / TEAM_THREADS };
-  const int across = (product->width + MATRIX_COLUMNS - 1) / MATRIX_COLUMNS;
-  const Cell corner = {block / across * MATRIX_ROWS, block % across * MATRIX_COLUMNS};
-  const int slice = half && MATRIX_UNITS ? HALF_SLICE : FLOAT_SLICE;
-  Run sums[OWN_PARTS][PART_RUNS] = {0};
-
-  for (int first = 0; first < product->depth; first += slice) {
-    const int length = product->depth - first < slice ? product->depth - first : slice;
-    if (first > 0) team_barrier();
-    stage_slice(product, half, corner.row, first, length, stage);
-    team_barrier();
-    for (int own = 0; own < OWN_PARTS; own++) {
-      const int part = own * TEAM_THREADS + team_thread();
-      const int column = corner.column + MATRIX_FORM(half, cell, part, 0).column;
-      if (column < product->width)
-        multiply_slice(product, half, part, column, first, length, stage, sums[own]);
-    }
-  }
-
-  for (int own = 0; own < OWN_PARTS; own++) {
-    UNROLL
-    for (int run = 0; run < PART_RUNS; run++) {
-      const Cell cell = MATRIX_FORM(half, cell, own * TEAM_THREADS + team_thread(), run);
-      const int row = corner.row + cell.row, column = corner.column + cell.column;
-      if (row < product->rows && column < product->width)
-        sink(context, row, column, sums[own][run]);
-    }
-  }
+INLINE void matrix_block(const Product *product, bool half, int block, void *stage, RunSink sink,
+                         const void *context) {
+  if (half)
+    half_block(product, block, stage, sink, context);
+  else
+    parts_block(product, false, block, stage, sink, context);
 }

@@ -1,4 +1,4 @@
-// The matrix product on AMD CDNA matrix cores: MFMA 16x16x16, 64 lanes. Included by matrix.h;
+// The matrix product on AMD CDNA matrix cores: MFMA 16x16x16, 64 lanes. Included by matrix_parts.h;
 // matrix_plain.h says what each function is for.
 //
 // A warp makes 128 rows by 32 columns, as 8 x 2 tiles. The weights are the instruction's left
@@ -6,7 +6,7 @@
 // neighbours in all. A lane reads eight neighbouring k and spends them on two instructions.
 #pragma once
 
-#define MATRIX_UNITS 1
+#define PART_UNITS 1
 
 typedef Half FourHalves __attribute__((vector_size(8)));
 typedef float FourFloats __attribute__((vector_size(16)));
@@ -33,7 +33,7 @@ INLINE FourFloats multiply_tile(HalfRun weights, HalfRun input, FourFloats sums)
   return sums;
 }
 
-INLINE void unit_multiply(int part, const MatrixStage *stage, const int *sources, int first,
+INLINE void unit_multiply(int part, const PartsStage *stage, const int *sources, int first,
                           const void *square, Run *sums) {
   const int lane = part & 63;
   const HalfRun *const weights = (const HalfRun *)square + lane;

@@ -1,4 +1,4 @@
-// The matrix product's plain form: fp32 vector arithmetic. Included by matrix.h.
+// The matrix product's plain form: fp32 vector arithmetic. Included by matrix_parts.h.
 #pragma once
 
 enum {
@@ -19,11 +19,8 @@ INLINE Cell plain_cell(int part, int run) {
                 (part / PARTS_DOWN * PART_WIDTH + run % PART_WIDTH) * RUN};
 }
 
-// The place of a weight in its MATRIX_STEP x MATRIX_STEP square.
-INLINE int plain_weight_index(int k, int column) { return k * MATRIX_STEP + column; }
-
 // Adds MATRIX_STEP terms to each sum, from staged column `first` and one square of weights.
-INLINE void plain_multiply(int part, const MatrixStage *stage, const int *sources, int first,
+INLINE void plain_multiply(int part, const PartsStage *stage, const int *sources, int first,
                            const void *square, Run *sums) {
   const int column = plain_cell(part, 0).column % MATRIX_STEP;
 #pragma GCC unroll 4

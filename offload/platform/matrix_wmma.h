@@ -1,4 +1,4 @@
-// The matrix product on AMD RDNA 3: WMMA 16x16x16, 32 lanes. Included by matrix.h;
+// The matrix product on AMD RDNA 3: WMMA 16x16x16, 32 lanes. Included by matrix_parts.h;
 // matrix_plain.h says what each function is for.
 //
 // A warp makes 64 rows by 32 columns, as 4 x 2 tiles. The weights are the instruction's left
@@ -6,7 +6,7 @@
 // neighbours. Both halves of the warp give the instruction the same operands.
 #pragma once
 
-#define MATRIX_UNITS 1
+#define PART_UNITS 1
 
 typedef Half SixteenHalves __attribute__((vector_size(32), aligned(16), may_alias));
 
@@ -24,7 +24,7 @@ INLINE int unit_weight_index(int k, int column) {
   return ((k / 16 * 2 + column / 16) * 16 + lane) * 16 + k % 16;
 }
 
-INLINE void unit_multiply(int part, const MatrixStage *stage, const int *sources, int first,
+INLINE void unit_multiply(int part, const PartsStage *stage, const int *sources, int first,
                           const void *square, Run *sums) {
   const SixteenHalves *const weights = (const SixteenHalves *)square + (part & 15);
   UNROLL

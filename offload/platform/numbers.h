@@ -58,7 +58,7 @@ INLINE float run_total(Run run) {
   return total;
 }
 
-// These two are good to a few units in the last place. `divisor` is below 2^126.
+// These two are good to a few units in the last place. A `divisor` past 2^126 gives 0.
 #if NVIDIA_INTRINSICS
 INLINE float exponential(float x) { return __nvvm_ex2_approx_ftz_f(x * (float)M_LOG2E); }
 INLINE float quotient(float x, float divisor) { return __nvvm_div_approx_ftz_f(x, divisor); }
@@ -69,4 +69,4 @@ INLINE float quotient(float x, float divisor) { return x / divisor; }
 #endif
 
 INLINE float square_root(float x) { return sqrtf(x); }
-INLINE float sigmoid(float x) { return 1 / (1 + exponential(-x)); }
+INLINE float sigmoid(float x) { return quotient(1, 1 + exponential(-x)); }

@@ -9,6 +9,7 @@ typedef struct {
 } Cell;
 
 typedef struct {
-  Cell blocks[2]; // in fp32 and in fp16
-  bool units;     // fp16 runs on matrix units
+  Cell blocks[2];         // in fp32 and in fp16
+  int buffer_channels[2]; // likewise; 0 if boards cannot stay in team memory
+  bool units;             // fp16 runs on matrix units
 } MatrixShapes;

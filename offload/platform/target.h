@@ -20,6 +20,18 @@
 #define NVIDIA_INTRINSICS 0
 #endif
 
+#if NVIDIA_INTRINSICS && __CUDA_ARCH__ >= 800
+#define NVIDIA_MMA 1
+#else
+#define NVIDIA_MMA 0
+#endif
+
+#if NVIDIA_INTRINSICS && defined(__CUDA_ARCH_FEAT_SM90_ALL)
+#define NVIDIA_WGMMA 1
+#else
+#define NVIDIA_WGMMA 0
+#endif
+
 #if ROOKERY_INTRINSICS && defined(__AMDGCN__)
 #define AMD_INTRINSICS 1
 #else
@@ -62,6 +74,13 @@ enum { WARPS = TEAM_THREADS / LANES };
 #else
 #define UNROLL
 #define NO_UNROLL
+#endif
+
+// For a loop over an array that a GPU keeps in registers, and a CPU in memory.
+#if TARGET_GPU
+#define GPU_UNROLL UNROLL
+#else
+#define GPU_UNROLL
 #endif
 
 // The launch takes its thread limit from the host's compile, and the register allocator from the

@@ -1,0 +1,100 @@
+// Sends a network's weights to the device, padded and in the order that the kernels read them.
+#include <stdlib.h>
+#include <string.h>
+
+#include "offload/net/model.h"
+#include "offload/platform/weights.h"
+
+Padding padding_of(int numbers, int groups) {
+  return (Padding){groups, (numbers / groups + MATRIX_STEP - 1) / MATRIX_STEP * MATRIX_STEP};
+}
+
+static float *upload(Pool *pool, const float *numbers, size_t count) {
+  return pool_upload(pool, numbers, count * sizeof *numbers);
+}
+
+// Copies `count` numbers that stand `stride` apart into a padded row. NULL stands for ones.
+static void spread(const float *numbers, int count, int stride, Padding padding, float *row) {
+  const int each = count / padding.groups;
+  for (int i = 0; i < count; i++)
+    row[i / each * padding.padded + i % each] = numbers ? numbers[i * stride] : 1;
+}
+
+PackedLayer pack_layer(Model *model, const Layer *layer, int input_width, Padding outputs,
+                       bool resident) {
+  Pool *const pool = model->pool;
+  // A dense layer over a board reads its 64 squares as one long row.
+  const int taps = layer->taps == 9 ? 9 : 1;
+  PackedLayer packed = {.depth = input_width * layer->taps / taps,
+                        .width = outputs.groups * outputs.padded,
+                        .taps = taps,
+                        .resident = resident};
+  packed.weights = pool_alloc(pool, sizeof(float) * taps * packed.depth * packed.width);
+  float *const biases = calloc(packed.width, sizeof *biases);
+  if (biases) spread(layer->biases, layer->outputs, 1, outputs, biases);
+  packed.biases = upload(pool, biases, packed.width);
+  free(biases);
+
+  Pool scratch = {.device = pool->device, .failed = pool->failed};
+  const float *const raw =
+      upload(&scratch, layer->weights, (size_t)layer->outputs * layer->inputs * layer->taps);
+  pool->failed = scratch.failed;
+  if (!pool->failed) pack_weights(pool->device, layer, outputs.groups, raw, model->half, &packed);
+  pool_free(&scratch);
+  return packed;
+}
+
+PackedLayer pack_together(Model *model, const Layer *const *layers, int count, int input_width,
+                          bool resident) {
+  Layer all = *layers[0];
+  const size_t outputs = all.outputs, weights = outputs * all.inputs * all.taps;
+  PackedLayer packed = {0};
+  all.outputs *= count;
+  all.weights = malloc(count * (weights + outputs) * sizeof(float));
+  if (!all.weights) {
+    model->pool->failed = true;
+    return packed;
+  }
+  all.biases = all.weights + count * weights;
+  for (int i = 0; i < count; i++) {
+    memcpy(all.weights + i * weights, layers[i]->weights, weights * sizeof(float));
+    memcpy(all.biases + i * outputs, layers[i]->biases, outputs * sizeof(float));
+  }
+  packed = pack_layer(model, &all, input_width, padding_of(all.outputs, count), resident);
+  free(all.weights);
+  return packed;
+}
+
+SmallLayer pack_small_layer(Model *model, const Layer *layer) {
+  const size_t inputs = layer->inputs, outputs = layer->outputs;
+  float *const rows = malloc((inputs + 1) * outputs * sizeof *rows);
+  for (size_t output = 0; rows && output < outputs; output++) {
+    for (size_t input = 0; input < inputs; input++)
+      rows[input * outputs + output] = layer->weights[output * inputs + input];
+    rows[inputs * outputs + output] = layer->biases[output];
+  }
+  const SmallLayer packed = {upload(model->pool, rows, (inputs + 1) * outputs), layer->inputs,
+                             layer->outputs};
+  free(rows);
+  return packed;
+}
+
+PackedNorm pack_norm(Model *model, const Norm *norm, int channels, Padding padding,
+                     const Embedding *gates) {
+  const size_t width = (size_t)padding.groups * padding.padded,
+               count = width * (gates ? 3 + 2 * 64 : 3);
+  float *const rows = calloc(count, sizeof *rows);
+  if (rows) {
+    spread(NULL, channels, 1, padding, rows);
+    spread(norm->gammas, channels, 1, padding, rows + width);
+    spread(norm->betas, norm->width, 1, padding, rows + 2 * width);
+    for (int square = 0; gates && square < 64; square++) {
+      spread(gates->gate_scales + square, channels, 64, padding, rows + (3 + 2 * square) * width);
+      spread(gates->gate_shifts + square, channels, 64, padding, rows + (4 + 2 * square) * width);
+    }
+  }
+  const PackedNorm packed = {upload(model->pool, rows, count), (int)width, norm->width,
+                             norm->epsilon, gates != NULL};
+  free(rows);
+  return packed;
+}

@@ -1,0 +1,77 @@
+// Lc0's input planes, in each of its formats.
+#pragma once
+
+#include "offload/net/kernels.h"
+#include "offload/net/symmetry.h"
+#include "offload/platform/numbers.h"
+
+// Format 1 is classical, and 2 has the castling rooks' squares. From 3 on they are canonical.
+INLINE bool is_canonical(int format) { return format >= 3; }
+
+enum {
+  SLOT_PLANES = 13,
+  CASTLING_PLANE = 104, // four: queenside and kingside, and in format 1 theirs apart
+  STATE_PLANE = 108,    // the colour, or in canonical formats en passant
+  COLOUR_PLANE = 110,   // in formats 132 and 133
+  ONES_PLANE = 111,
+  MOST_PLANES = 192,
+};
+
+INLINE Bitboard everywhere_if(bool condition) { return condition ? ~(Bitboard)0 : 0; }
+
+INLINE Bitboard wing_rooks(Board b, Bitboard side, bool kingside) {
+  const Bitboard below_king = (kings(b) & side) - 1;
+  return castling_rooks(b) & side & (kingside ? ~below_king : below_king);
+}
+
+// The squares where a plane is not zero, before any transform.
+INLINE Bitboard plane_mask(const History *history, int format, int plane) {
+  if (plane < CASTLING_PLANE) {
+    const int slot = plane / SLOT_PLANES, index = plane % SLOT_PLANES;
+    if (index == 2 * MAN_COUNT) return everywhere_if(history->repeated >> slot & 1);
+    const Board b = history->slots[slot];
+    return men_of(b, (Man)(index % MAN_COUNT)) & (index < MAN_COUNT ? b.ours : ~b.ours);
+  }
+  const Board b = history->slots[0];
+  if (plane < STATE_PLANE) {
+    const Bitboard ours = wing_rooks(b, b.ours, plane % 2),
+                   theirs = wing_rooks(b, ~b.ours, plane % 2);
+    if (plane < CASTLING_PLANE + 2) return format == 1 ? everywhere_if(ours) : ours | theirs;
+    return everywhere_if(format == 1 && theirs);
+  }
+  if (plane == STATE_PLANE)
+    return is_canonical(format) ? en_passant_mark(b) << 16 : everywhere_if(history->black);
+  if (plane == COLOUR_PLANE) return everywhere_if(format > 128 && history->black);
+  if (plane <= ONES_PLANE) return everywhere_if(true);
+
+  // The position table is not transformed, but every symmetry leaves it as it is.
+  const Square square = untransformed(plane - INPUT_PLANES, (int)history->transform);
+  return reach(square) | bit(square);
+}
+
+// A run of planes, from `plane` on. It holds what every square needs.
+typedef struct {
+  Bitboard masks[RUN];
+  Run values;
+  int plane, transform;
+} PlaneRun;
+
+INLINE PlaneRun plane_run(const History *history, const Bitboard *masks, int plane) {
+  PlaneRun run = {.plane = plane, .transform = (int)history->transform};
+  for (int i = 0; i < RUN; i++) {
+    run.masks[i] = masks[plane + i];
+    run.values[i] = plane + i == CLOCK_PLANE ? history->clock : 1;
+  }
+  return run;
+}
+
+// `table` says whether the run may reach the position table.
+INLINE Run planes_at(const PlaneRun *run, int square, bool table) {
+  const Square source = untransformed(square, run->transform);
+  Run planes;
+  for (int i = 0; i < RUN; i++) {
+    const float value = table && run->plane + i == INPUT_PLANES + square ? -1 : run->values[i];
+    planes[i] = has(run->masks[i], source) ? value : 0;
+  }
+  return planes;
+}

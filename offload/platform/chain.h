@@ -1,0 +1,145 @@
+// Two products in a chain, as attention has them: output = weigh(a * transposed b) * c. Each matrix
+// has 64 rows of `depth` numbers, of any depth, and the scores between the products never leave
+// the team. The plain form is here, and chain_mma.h has one for fp16 on NVIDIA.
+#pragma once
+
+#include "offload/platform/lanes.h"
+#include "offload/platform/numbers.h"
+
+enum {
+  TEAM_CHAINS = 2,
+  CHAIN_SLICE = 32, // of the depth
+  SCORE_RUNS = 64 / RUN,
+  QUAD_RUNS = SCORE_RUNS / QUAD,
+  SCORE_PITCH = 64 + (RUN == 8 ? 4 : RUN), // the padding spreads columns over the memory banks
+};
+
+// Part of an array in device memory.
+typedef struct {
+  void *array;
+  size_t first;
+  int pitch;
+} Window;
+
+typedef struct {
+  Window a, b, c, output; // the output may be in the place of `a`
+  int depth;
+} Chain;
+
+// A quad calls it together, to replace one row of scores. Each lane has QUAD_RUNS runs of them.
+typedef void (*RowWeigher)(const void *context, int row, Run scores[QUAD_RUNS]);
+
+INLINE int score_column(int run) { return (run * QUAD + lane_index() % QUAD) * RUN; }
+
+// Lives in team memory.
+typedef struct {
+  _Alignas(64) float scores[64 * SCORE_PITCH];
+  union {
+    struct {
+      float a[CHAIN_SLICE * SCORE_PITCH], b[CHAIN_SLICE * SCORE_PITCH]; // transposed
+    };
+    float c[64 * CHAIN_SLICE];
+  };
+} ChainStage;
+
+// Zeros past the depth.
+INLINE Run load_window(Window window, int depth, bool half, int row, int column) {
+  const size_t index = window.first + (unsigned)(row * window.pitch + column);
+  if (depth % RUN == 0 && column < depth) return load_run(window.array, index, half);
+  Run run = {0};
+  for (int i = 0; i < RUN; i++)
+    if (column + i < depth) run[i] = load_number(window.array, index + i, half);
+  return run;
+}
+
+INLINE void store_window(Window window, int depth, bool half, int row, int column, Run run) {
+  const size_t index = window.first + (unsigned)(row * window.pitch + column);
+  if (depth % RUN == 0 && column < depth)
+    store_run(window.array, index, half, run);
+  else
+    for (int i = 0; i < RUN; i++)
+      if (column + i < depth) store_number(window.array, index + i, half, run[i]);
+}
+
+// A thread owns the same scores throughout: one run of each of two rows.
+INLINE void score_slice(ChainStage *stage, bool first) {
+  for (int item = team_thread(); item < 32 * SCORE_RUNS; item += TEAM_THREADS) {
+    const int row = item / SCORE_RUNS * 2, column = item % SCORE_RUNS * RUN;
+    float *const scores = &stage->scores[row * SCORE_PITCH + column];
+    Run sums[2] = {0};
+    for (int i = 0; i < 2 && !first; i++) sums[i] = load_staged(scores + i * SCORE_PITCH);
+#pragma GCC unroll 8
+    for (int k = 0; k < CHAIN_SLICE; k++) {
+      const Run b = load_staged(&stage->b[k * SCORE_PITCH + column]);
+      for (int i = 0; i < 2; i++) sums[i] += stage->a[k * SCORE_PITCH + row + i] * b;
+    }
+    for (int i = 0; i < 2; i++) store_staged(scores + i * SCORE_PITCH, sums[i]);
+  }
+}
+
+INLINE void weigh_scores(ChainStage *stage, RowWeigher weigh, const void *context) {
+  for (int row = team_thread() / QUAD; row < 64; row += TEAM_THREADS / QUAD) {
+    float *const scores = &stage->scores[row * SCORE_PITCH];
+    Run runs[QUAD_RUNS];
+    for (int i = 0; i < QUAD_RUNS; i++) runs[i] = load_staged(scores + score_column(i));
+    weigh(context, row, runs);
+    for (int i = 0; i < QUAD_RUNS; i++) store_staged(scores + score_column(i), runs[i]);
+  }
+}
+
+INLINE void mix_slice(const ChainStage *stage, const Chain *chain, bool half, int first) {
+  for (int item = team_thread(); item < 64 * CHAIN_SLICE / RUN; item += TEAM_THREADS) {
+    const int row = item / (CHAIN_SLICE / RUN), column = item % (CHAIN_SLICE / RUN) * RUN;
+    Run sum = {0};
+#pragma GCC unroll 8
+    for (int k = 0; k < 64; k++)
+      sum +=
+          stage->scores[row * SCORE_PITCH + k] * load_staged(&stage->c[k * CHAIN_SLICE + column]);
+    store_window(chain->output, chain->depth, half, row, first + column, sum);
+  }
+}
+
+// The whole team takes each chain in turn.
+INLINE void plain_chain(const Chain *chain, bool half, ChainStage *stage, RowWeigher weigh,
+                        const void *context) {
+  for (int first = 0; first < chain->depth; first += CHAIN_SLICE) {
+    for (int item = team_thread(); item < 64 * CHAIN_SLICE / RUN; item += TEAM_THREADS) {
+      const int row = item % 64, k = item / 64 * RUN;
+      const Run a = load_window(chain->a, chain->depth, half, row, first + k);
+      const Run b = load_window(chain->b, chain->depth, half, row, first + k);
+      for (int i = 0; i < RUN; i++) {
+        stage->a[(k + i) * SCORE_PITCH + row] = a[i];
+        stage->b[(k + i) * SCORE_PITCH + row] = b[i];
+      }
+    }
+    team_barrier();
+    score_slice(stage, first == 0);
+    team_barrier();
+  }
+  weigh_scores(stage, weigh, context);
+  for (int first = 0; first < chain->depth; first += CHAIN_SLICE) {
+    for (int at = team_thread() * RUN; at < 64 * CHAIN_SLICE; at += TEAM_THREADS * RUN)
+      store_staged(&stage->c[at], load_window(chain->c, chain->depth, half, at / CHAIN_SLICE,
+                                              first + at % CHAIN_SLICE));
+    team_barrier();
+    mix_slice(stage, chain, half, first);
+    team_barrier();
+  }
+}
+
+#if NVIDIA_MMA
+#include "offload/platform/chain_mma.h"
+#endif
+
+// A team has TEAM_CHAINS chains. Every thread calls it for each, by its `number` in the team.
+INLINE void multiply_chain(const Chain *chain, int number, bool half, ChainStage *stage,
+                           RowWeigher weigh, const void *context) {
+#if NVIDIA_MMA
+  if (half) {
+    if (warp_index() / CHAIN_WARPS == number) unit_chain(chain, weigh, context);
+    return;
+  }
+#endif
+  (void)number;
+  plain_chain(chain, half, stage, weigh, context);
+}
