@@ -207,18 +207,30 @@ INLINE int weight_at(int k, int column) { return (k * 5 + column * 11 + k * colu
 
 typedef struct {
   float *sums;
-  int width;
+  int rows, width;
 } Output;
 
-INLINE void keep_sums(const void *context, int row, int column, Run sums) {
+INLINE void keep_sums(const void *context, int row, int column, Run *sums, int count) {
   const Output *const output = context;
-  store_run(output->sums, (size_t)row * output->width + column, false, sums);
+  UNROLL
+  for (int i = 0; i < count; i++, column += SINK_STRIDE)
+    if (row < output->rows && column < output->width)
+      store_run(output->sums, (size_t)row * output->width + column, false, sums[i]);
 }
+
+typedef union {
+  PartsStage floats;
+  HalfStage halves;
+} EitherStage;
 
 static void multiply(const Device *on, Product shape, bool half, float *sums) {
   const int rows = shape.rows, depth = shape.depth, width = shape.width, taps = shape.taps;
+  const size_t weight_bytes = matrix_weight_bytes(depth, width, taps, on->matrix.blocking[half]);
   void *const input = device_alloc(on, sizeof(float) * rows * depth);
-  void *const weights = device_alloc(on, sizeof(float) * taps * depth * width);
+  void *const weights = device_alloc(on, weight_bytes);
+  float *const biases = device_alloc(on, sizeof(float) * width);
+  device_zero(on, weights, weight_bytes);
+  device_zero(on, biases, sizeof(float) * width);
 #pragma omp target teams distribute LAUNCH(on, 1, 4) is_device_ptr(input, weights)
   for (int block = 0; block < 1; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
@@ -228,28 +240,29 @@ static void multiply(const Device *on, Product shape, bool half, float *sums) {
         for (int i = 0; i < RUN; i++) run[i] = (float)input_at(at / depth, at % depth + i);
         store_run(input, at, half, run);
       }
-      for (int at = team_thread(); at < taps * depth * width; at += TEAM_THREADS)
-        matrix_store_weight(weights, half, taps * depth,
-                            weight_row(taps, at / width / depth, at / width % depth), at % width,
-                            (float)weight_at(at / width, at % width));
+      for (int at = team_thread(); at < taps * depth * width; at += TEAM_THREADS) {
+        const WeightPlace place = {taps, depth, at / width / depth, at / width % depth, at % width};
+        matrix_store_weight(weights, half, place, (float)weight_at(at / width, at % width));
+      }
     }
   }
-  const int blocks = matrix_blocks(rows, width, on->matrix.blocks[half]);
-#pragma omp target teams distribute LAUNCH(on, blocks, 1) is_device_ptr(input, weights, sums)
-  for (int block = 0; block < blocks; block++) {
-    TEAM_VARIABLE(MatrixStage, stage)
+  const int teams = matrix_teams(rows, width, on->matrix.blocking[half]);
+#pragma omp target teams distribute LAUNCH(on, teams, 1) is_device_ptr(input, weights, biases, sums)
+  for (int team = 0; team < teams; team++) {
+    TEAM_VARIABLE(EitherStage, stage)
 #pragma omp parallel num_threads(TEAM_THREADS)
     {
-      const Product product = {input, weights, rows, depth, width, taps};
-      const Output output = {sums, width};
+      const Product product = {input, weights, rows, depth, width, taps, .biases = biases};
+      const Output output = {sums, rows, width};
       if (half)
-        matrix_block(&product, true, block, &stage, keep_sums, &output);
+        matrix_product(&product, true, team, teams, &stage, keep_sums, &output);
       else
-        matrix_block(&product, false, block, &stage, keep_sums, &output);
+        matrix_product(&product, false, team, teams, &stage, keep_sums, &output);
     }
   }
   device_free(on, input);
   device_free(on, weights);
+  device_free(on, biases);
 }
 
 static int expected_sum(Product shape, int row, int column) {

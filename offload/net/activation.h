@@ -6,8 +6,8 @@
 
 INLINE float activate(float x, Activation activation) {
   if (activation == ACTIVATION_NONE) return x;
-  if (activation == ACTIVATION_RELU) return x < 0 ? 0 : x;
-  if (activation == ACTIVATION_SQUARED_RELU) return x < 0 ? 0 : x * x;
+  if (activation == ACTIVATION_RELU) return rectify(x);
+  if (activation == ACTIVATION_SQUARED_RELU) return rectify(x) * x;
   // The others are all ratios in e^x, and flat or straight long before it could overflow.
   const float e = exponential(x > 20 ? 20 : x);
   if (activation == ACTIVATION_SELU) return 1.05070098F * (x > 0 ? x : 1.67326324F * (e - 1));

@@ -17,7 +17,7 @@
 enum {
   GPU_POSITIONS = 2048, // in flight
   GPU_CREWS = 2,
-  LEAST_BATCH = 128, // that is worth a crew
+  LEAST_BATCH = 128,     // that is worth a crew
   THREAD_BATCH = 16,     // a CPU thread's share, which stays in its cache
   BATCH_MOVES = 1 << 18, // played in all the games of a request
 };
@@ -25,7 +25,7 @@ _Static_assert(+BATCH_MOVES >= +RK_MAX_GAME_PLIES, "any one game must fit");
 
 // What goes to the device, in one copy.
 typedef struct {
-  uint32_t used_links;
+  uint32_t entries;   // MoveLists counts here, so that the copy clears it
   GameRecord games[]; // and their moves after the last
 } Request;
 
@@ -35,9 +35,7 @@ typedef struct {
   Request *request, *host_request;
   Moment *trail;
   History *histories;
-  Board *boards;
-  Link *links;
-  Span *spans;
+  MoveLists lists;
   Verdict *verdicts, *host_verdicts;
   rk_policy_entry *entries;
   float *embeddings;
@@ -88,20 +86,20 @@ static Crew allocate_crew(Evaluator *self) {
   const size_t batch = self->batch;
   const size_t request_bytes =
       sizeof(Request) + batch * sizeof(GameRecord) + BATCH_MOVES * sizeof(rk_move);
-  const Crew crew = {
+  Crew crew = {
       .space = allocate_workspace(&self->model, self->batch),
       .request = pool_alloc(pool, request_bytes),
       .host_request = transfer_alloc(pool->device, request_bytes),
       .trail = pool_alloc(pool, (batch + BATCH_MOVES) * sizeof(Moment)),
       .histories = pool_alloc(pool, batch * sizeof(History)),
-      .boards = pool_alloc(pool, batch * sizeof(Board)),
-      .links = pool_alloc(pool, batch * MAX_MOVES * sizeof(Link)),
-      .spans = pool_alloc(pool, batch * sizeof(Span)),
+      .lists = {pool_alloc(pool, batch * MAX_MOVES * sizeof(uint16_t)),
+                pool_alloc(pool, batch * sizeof(Span))},
       .verdicts = pool_alloc(pool, batch * sizeof(Verdict)),
       .host_verdicts = transfer_alloc(pool->device, batch * sizeof(Verdict)),
       .entries = pool_alloc(pool, batch * MAX_MOVES * sizeof(rk_policy_entry)),
       .embeddings = pool_alloc(pool, batch * embedding_size(self) * sizeof(float)),
   };
+  crew.lists.used = (uint32_t *)crew.request;
   pool->failed |= !crew.host_request || !crew.host_verdicts;
   return crew;
 }
@@ -145,37 +143,37 @@ static size_t write_request(Request *request, const rk_game *const *games, size_
                             uint32_t *count) {
   size_t total = 0;
   for (*count = 0; *count < available; ++*count) {
-    total += games[*count]->length;
+    total += games[*count]->length - games[*count]->recent.ply;
     if (total > BATCH_MOVES) break;
   }
   rk_move *const moves = (rk_move *)(request->games + *count);
   uint32_t first = 0;
-  request->used_links = 0;
+  request->entries = 0;
   for (uint32_t i = 0; i < *count; i++) {
     const rk_game *const game = games[i];
-    request->games[i] = (GameRecord){board_of(&game->start), first, (uint32_t)game->length,
-                                     game->start.clock, game->start.black_to_move};
-    if (game->length > 0) memcpy(moves + first, game->moves, game->length * sizeof *moves);
-    first += game->length;
+    const Position *const start = &game->recent.position;
+    const uint32_t length = (uint32_t)(game->length - game->recent.ply);
+    request->games[i] = (GameRecord){board_of(start), board_of(&game->last), first,
+                                     length,          start->clock,          start->black_to_move};
+    if (length > 0) memcpy(moves + first, game->moves + game->recent.ply, length * sizeof *moves);
+    first += length;
   }
   return (size_t)((char *)(moves + first) - (char *)request);
 }
 
 // Leaves the verdicts on the host, and any embeddings from place `first` on. False if a copy
 // failed.
-static bool run_request(const Evaluator *self, const Crew *crew, size_t bytes,
-                        uint32_t count, size_t first) {
+static bool run_request(const Evaluator *self, const Crew *crew, size_t bytes, uint32_t count,
+                        size_t first) {
   const Device *const device = self->pool.device;
   const Model *const model = &self->model;
   const GameRecord *const games = crew->request->games;
   if (!device_upload(device, crew->request, crew->host_request, bytes)) return false;
   replay_games(device, games, (const rk_move *)(games + count), count, model->net->input_format,
-               self->base.options.history, crew->trail, crew->histories, crew->boards);
-  list_links(device, crew->boards, count, crew->links, count * MAX_MOVES,
-             &crew->request->used_links, crew->spans);
+               self->base.options.history, crew->trail, crew->histories, crew->lists);
   run_model(device, model, &crew->space, crew->histories, count);
-  finish_outputs(device, crew->space.heads, crew->histories, crew->links, crew->spans, count,
-                 crew->verdicts, crew->entries);
+  finish_outputs(device, crew->space.heads, crew->histories, crew->lists, count, crew->verdicts,
+                 crew->entries);
   if (!device_download(device, crew->host_verdicts, crew->verdicts, count * sizeof(Verdict)))
     return false;
   if (!self->base.options.embedding) return true;
@@ -221,19 +219,26 @@ static rk_status run_batch(const Evaluator *self, const Crew *crew, const Call *
   Policies *const policies = &self->policies[number];
   uint32_t taken = 0;
   for (size_t first = start, total = 0; first < end; first += taken) {
-    const size_t bytes = write_request(crew->host_request, call->games + first, end - first, &taken);
+    const size_t bytes =
+        write_request(crew->host_request, call->games + first, end - first, &taken);
     if (!run_request(self, crew, bytes, taken, first)) return device_lost(device, message);
     size_t moves = 0;
     for (uint32_t i = 0; i < taken; i++) moves += crew->host_verdicts[i].policy.count;
-    if (!grow_policies(device, policies, total, total + moves, call->evaluations + start, first - start))
+    if (!grow_policies(device, policies, total, total + moves, call->evaluations + start,
+                       first - start))
       return out_of_memory(message);
     rk_policy_entry *const entries = policies->entries + total;
     if (!device_download(device, entries, crew->entries, moves * sizeof *entries))
       return device_lost(device, message);
     for (uint32_t i = 0; i < taken; i++) {
       const Verdict v = crew->host_verdicts[i];
-      call->evaluations[first + i] = (rk_evaluation){v.q, {v.wdl[0], v.wdl[1], v.wdl[2]}, v.moves_left, entries + v.policy.first, v.policy.count,
-          each ? self->embeddings + (first + i) * each : NULL};
+      call->evaluations[first + i] =
+          (rk_evaluation){v.q,
+                          {v.wdl[0], v.wdl[1], v.wdl[2]},
+                          v.moves_left,
+                          entries + v.policy.first,
+                          v.policy.count,
+                          each ? self->embeddings + (first + i) * each : NULL};
     }
     total += moves;
   }

@@ -5,15 +5,26 @@
 #include "offload/net/kernels.h"
 #include "offload/platform/lanes.h"
 
+typedef float Four __attribute__((vector_size(4 * sizeof(float)), may_alias));
+
 // One output. Each `lanes` neighbouring lanes call it together, and share out the inputs.
 INLINE float dense_output(SmallLayer layer, const float *input, int output, int lanes) {
-  const float *const weights = layer.weights + output;
-  const float bias = weights[layer.inputs * layer.outputs];
-  float sum = 0;
-#pragma GCC unroll 8
-  for (int i = lane_index() % lanes; i < layer.inputs; i += lanes)
-    sum += weights[i * layer.outputs] * input[i];
-  return lanes_sum(sum, lanes) + bias;
+  enum { AT_ONCE = 4 }; // loads in flight
+  const int fours = (int)((unsigned)layer.inputs / 4);
+  const Four *const weights = (const Four *)layer.weights + output;
+  const float bias = layer.weights[layer.inputs * layer.outputs + output];
+  Four sums = {0};
+  NO_UNROLL
+  for (int first = lane_index() % lanes; first < fours; first += AT_ONCE * lanes) {
+    Four loaded[AT_ONCE];
+    UNROLL
+    for (int i = 0; i < AT_ONCE; i++)
+      loaded[i] = weights[(first + i * lanes < fours ? first + i * lanes : first) * layer.outputs];
+    UNROLL
+    for (int i = 0; i < AT_ONCE; i++)
+      if (first + i * lanes < fours) sums += loaded[i] * ((const Four *)input)[first + i * lanes];
+  }
+  return lanes_sum(sums[0] + sums[1] + (sums[2] + sums[3]), lanes) + bias;
 }
 
 // Three arrays in team memory, with a row of `pitch` numbers for each board.
@@ -22,10 +33,10 @@ typedef struct {
   int boards, pitch;
 } Gates;
 
-// Turns the channels' means, which are in the scales, into the scales and shifts of `width` padded
-// channels. The whole team calls it; it has a barrier at each end.
-INLINE void make_gates(Excitation excitation, int width, Activation activation, Gates gates) {
-  const int channels = excitation.squeeze.inputs, squeezed = excitation.squeeze.outputs;
+// Turns the channels' means, which are in the scales, into scales and shifts; these are zeros
+// for the padding. The whole team calls it; it has a barrier at each end.
+INLINE void make_gates(Excitation excitation, Activation activation, Gates gates) {
+  const int channels = excitation.excite.outputs / 2, squeezed = excitation.squeeze.outputs;
   const int items = gates.boards * squeezed;
   team_barrier();
   // All the lanes of a warp go round together.
@@ -37,8 +48,8 @@ INLINE void make_gates(Excitation excitation, int width, Activation activation, 
       gates.squeezed[row + output] = activate(sum, activation);
   }
   team_barrier();
-  for (int item = team_thread(); item < gates.boards * width; item += TEAM_THREADS) {
-    const int row = item / width * gates.pitch, channel = item % width;
+  for (int item = team_thread(); item < gates.boards * gates.pitch; item += TEAM_THREADS) {
+    const int channel = item % gates.pitch, row = item - channel;
     float scale = 0, shift = 0;
     if (channel < channels) {
       scale = sigmoid(dense_output(excitation.excite, gates.squeezed + row, channel, 1));

@@ -1,6 +1,7 @@
 // From games to Lc0's input planes, in each of its formats.
+#include "offload/chess/generate.h"
 #include "offload/net/planes.h"
-#include "offload/platform/team.h"
+#include "offload/platform/lanes.h"
 
 INLINE bool keeps_only_repeats(int format) { return format % 128 == 5; }
 
@@ -71,20 +72,31 @@ INLINE void write_history(const GameRecord *game, const Moment *trail, int forma
 
 void replay_games(const Device *device, const GameRecord *games, const rk_move *moves,
                   uint32_t count, int format, rk_history fill, Moment *trail, History *histories,
-                  Board *boards) {
-  enum { GAMES = 16 }; // for each team: the work is serial, so it is spread thin
+                  MoveLists lists) {
+  // The work is serial, so it is spread thin: a warp has one kind of job, for two games.
+  enum { WARP_GAMES = 2, JOBS = 8, GAMES = JOBS / 2 * WARP_GAMES };
+  uint16_t *const legal = lists.moves;
+  Span *const spans = lists.spans;
+  uint32_t *const used = lists.used;
   const uint32_t blocks = (count + GAMES - 1) / GAMES;
 #pragma omp target teams distribute LAUNCH(device, blocks, 2)                                      \
-    is_device_ptr(games, moves, trail, histories, boards)
+    is_device_ptr(games, moves, trail, histories, legal, spans, used)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
-    for (uint32_t i = block * GAMES + team_thread(); i < count && i / GAMES == block;
-         i += TEAM_THREADS) {
-      const GameRecord game = games[i];
-      Moment *const own = trail + game.first_move + i;
-      replay(&game, moves + game.first_move, own);
-      write_history(&game, own, format, fill, &histories[i]);
-      boards[i] = own[game.length].board;
+    for (int job = warp_index(); job < JOBS; job += WARPS) {
+      for (int game = lane_index(); game < WARP_GAMES; game += LANES) {
+        const uint32_t i = block * GAMES + job / 2 * WARP_GAMES + game;
+        if (i >= count) break;
+        const GameRecord record = games[i];
+        if (job % 2 == 0) {
+          Moment *const own = trail + record.first_move + i;
+          replay(&record, moves + record.first_move, own);
+          write_history(&record, own, format, fill, &histories[i]);
+        } else {
+          const uint32_t found = list_moves(record.last, legal + (size_t)i * MAX_MOVES);
+          spans[i] = (Span){atomic_add_32(used, found), found};
+        }
+      }
     }
   }
 }

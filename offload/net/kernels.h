@@ -5,13 +5,12 @@
 #pragma once
 
 #include "offload/chess/list.h"
+#include "src/chess/position.h"
 #include "src/net/network.h"
 
-enum { HISTORY_SLOTS = 8 };
-
-// A game as the host sends it.
+// A game as the host sends it, from its recent milestone on.
 typedef struct {
-  Board start;
+  Board start, last;
   uint32_t first_move, length; // its stretch of the batch's moves
   uint32_t clock;
   bool black; // to move at the start
@@ -32,11 +31,18 @@ typedef struct {
   uint32_t clock;
 } Moment;
 
-// Plays each game through, for its history in an input format and its last board. `trail` has room
-// for one Moment a move and one more a game.
+// The legal moves of a batch's positions.
+typedef struct {
+  uint16_t *moves; // MAX_MOVES for each
+  Span *spans;     // where their policy entries will stand
+  uint32_t *used;  // counts all the entries, from 0
+} MoveLists;
+
+// Plays each game through, for its history in an input format, and lists its last position's moves.
+// `trail` has room for one Moment a move and one more a game.
 void replay_games(const Device *device, const GameRecord *games, const rk_move *moves,
                   uint32_t count, int format, rk_history fill, Moment *trail, History *histories,
-                  Board *boards);
+                  MoveLists lists);
 
 // Writes the first `planes` planes, the position table's included, in rows of `width`.
 void write_planes(const Device *device, const History *histories, uint32_t count, int format,
@@ -56,24 +62,36 @@ typedef struct {
 void pack_weights(const Device *device, const Layer *shape, int groups, const float *weights,
                   bool half, const PackedLayer *packed);
 
+// A layer norm, or gates, or the one and then the other. `numbers` holds rows of `width`: ones
+// where a channel is not padding, gammas, betas, and if `gated` each square's scales and shifts.
+typedef struct {
+  float *numbers;
+  int width, count; // `count` is the real channels, or 0 for no norm
+  float epsilon;
+  bool gated;
+} PackedNorm;
+
 typedef struct {
   Activation activation;
   const void *skip; // is added before the activation; may be NULL, or the output itself
   bool fp32;        // the output's precision, whatever the input's
+  PackedNorm
+      norm; // comes last, if it has numbers. It needs a product with whole rows, and no gates
 } Finish;
 
 // output = activation(layer(input) + skip), over `rows` squares, or positions for a dense layer.
 void apply_layer(const Device *device, const PackedLayer *layer, const void *input, int rows,
                  bool half, Finish finish, void *output);
 
-// A dense layer too small for the matrix product: fp32 weights as [input][output], then the biases.
+// A dense layer too small for the matrix product, in fp32. Its inputs are padded to whole fours,
+// and its weights are [four inputs][output][input], followed by the biases.
 typedef struct {
   const float *weights;
   int inputs, outputs;
 } SmallLayer;
 
 typedef struct {
-  SmallLayer squeeze, excite;
+  SmallLayer squeeze, excite; // the first has as many outputs as the second has padded inputs
 } Excitation;
 
 // tower = activation(tower + excited branch), for `count` positions of `width` padded channels.
@@ -93,21 +111,20 @@ typedef struct {
   bool skip, fp32;
 } TowerLayer;
 
-// The width of a buffer that holds `channels`, or 0 if such a tower does not fit in team memory.
-int tower_columns(const Device *device, bool half, int channels);
-
-// Takes each position from its history through the `steps`, which are in device memory.
-void run_tower(const Device *device, const TowerLayer *steps, int step_count, int columns,
-               const History *histories, uint32_t count, int format, bool half);
-
-// A layer norm, or gates, or the one and then the other. `numbers` holds rows of `width`: ones
-// where a channel is not padding, gammas, betas, and if `gated` each square's scales and shifts.
 typedef struct {
-  float *numbers;
-  int width, count; // `count` is the real channels, or 0 for no norm
-  float epsilon;
-  bool gated;
-} PackedNorm;
+  const TowerLayer *steps;
+  int count, format;
+  int boards; // for each team
+  bool half;
+} Tower;
+
+// These take each position from its history through the steps, in buffers of so many channels.
+void run_tower_64(const Device *device, const Tower *tower, const History *histories,
+                  uint32_t count);
+void run_tower_128(const Device *device, const Tower *tower, const History *histories,
+                   uint32_t count);
+void run_tower_256(const Device *device, const Tower *tower, const History *histories,
+                   uint32_t count);
 
 void normalise(const Device *device, const PackedNorm *norm, int rows, bool half, void *values);
 
@@ -145,7 +162,6 @@ typedef struct {
   Span policy;
 } Verdict;
 
-// Makes each position's verdict, and a policy entry for each of its links.
+// Makes each position's verdict, and a policy entry for each of its moves.
 void finish_outputs(const Device *device, const HeadOutputs *heads, const History *histories,
-                    const Link *links, const Span *spans, uint32_t count, Verdict *verdicts,
-                    rk_policy_entry *entries);
+                    MoveLists lists, uint32_t count, Verdict *verdicts, rk_policy_entry *entries);

@@ -17,56 +17,115 @@ void pack_weights(const Device *device, const Layer *shape, int groups, const fl
       const int tap = k / padded, input = k % padded;
       const size_t index = ((size_t)(group * each + place) * inputs + input) * taps + tap;
       const float weight = place < each && input < inputs ? weights[index] : 0;
-      const int row = taps == 9 ? weight_row(taps, tap, input) : k;
+      const WeightPlace w = taps == 9 ? (WeightPlace){taps, padded, tap, input, column}
+                                      : (WeightPlace){1, height, 0, k, column};
       if (resident)
-        tile_store_weight(matrix, half, height, row, column, weight);
+        tile_store_weight(matrix, half, w, weight);
       else
-        matrix_store_weight(matrix, half, height, row, column, weight);
+        matrix_store_weight(matrix, half, w, weight);
     }
   }
 }
 
+// Lives in team memory: the first three rows of a PackedNorm, each as wide as a block.
 typedef struct {
-  const float *biases;
+  _Alignas(16) float present[HALF_COLUMNS];
+  float gammas[HALF_COLUMNS], betas[HALF_COLUMNS];
+} NormStage;
+
+typedef struct {
   Activation activation;
   void *output;
-  int width;
+  int rows, width;
   bool half; // the output
+  const NormStage *norm;
+  int norm_count; // 0 for no norm
+  float epsilon;
 } Epilogue;
 
-INLINE void finish_run(const void *context, int row, int column, Run sums) {
+// The product's barriers come between this and the first use.
+INLINE void stage_norm(const float *numbers, int width, NormStage *stage) {
+  for (int i = team_thread(); numbers && i < HALF_COLUMNS; i += TEAM_THREADS) {
+    stage->present[i] = i < width ? numbers[i] : 0;
+    stage->gammas[i] = i < width ? numbers[width + i] : 0;
+    stage->betas[i] = i < width ? numbers[2 * width + i] : 0;
+  }
+}
+
+// A quad has the whole row.
+INLINE void normalise_runs(const Epilogue *end, int column, Run *runs, int count) {
+  const float share = quotient(1, (float)end->norm_count);
+  Run sum = {0}, squares = {0};
+  UNROLL
+  for (int i = 0; i < count; i++)
+    sum += runs[i] *= load_staged(&end->norm->present[column + i * SINK_STRIDE]);
+  const float mean = quad_sum(run_total(sum)) * share;
+  UNROLL
+  for (int i = 0; i < count; i++) {
+    runs[i] -= mean * load_staged(&end->norm->present[column + i * SINK_STRIDE]);
+    squares += runs[i] * runs[i];
+  }
+  const float scale = inverse_root(quad_sum(run_total(squares)) * share + end->epsilon);
+  UNROLL
+  for (int i = 0; i < count; i++) {
+    const int at = column + i * SINK_STRIDE;
+    runs[i] =
+        runs[i] * scale * load_staged(&end->norm->gammas[at]) + load_staged(&end->norm->betas[at]);
+  }
+}
+
+INLINE void store_runs(void *first, bool half, int room, const Run *runs, int count) {
+  UNROLL
+  for (int i = 0; i < count; i++)
+    if (i * SINK_STRIDE < room) store_run(first, i * SINK_STRIDE, half, runs[i]);
+}
+
+INLINE void finish_row(const void *context, int row, int column, Run *sums, int count) {
   const Epilogue *const end = context;
-  store_run(end->output, (size_t)row * end->width + column, end->half,
-            activate_run(sums + load_run(end->biases, column, false), end->activation));
+  const size_t index = (size_t)row * end->width + column;
+  const int room = row < end->rows ? end->width - column : 0;
+  activate_all((float *)sums, count * RUN, end->activation);
+  if (count > 1 && end->norm_count > 0) normalise_runs(end, column, sums, count);
+  if (end->half)
+    store_runs((Half *)end->output + index, true, room, sums, count);
+  else
+    store_runs((float *)end->output + index, false, room, sums, count);
 }
 
 // Each precision has a kernel, because they differ in team memory and in registers.
 void apply_layer(const Device *device, const PackedLayer *layer, const void *input, int rows,
                  bool half, Finish finish, void *output) {
   const void *const weights = layer->weights, *const skip = finish.skip;
-  const float *const biases = layer->biases;
+  const float *const biases = layer->biases, *const numbers = finish.norm.numbers;
   const int depth = layer->depth, width = layer->width, taps = layer->taps, gap = layer->gap;
+  const int teams = matrix_teams(rows, width, device->matrix.blocking[half]),
+            count = finish.norm.count;
+  const float epsilon = finish.norm.epsilon;
   const Activation activation = finish.activation;
   const bool fp32 = finish.fp32;
-  const int blocks = matrix_blocks(rows, width, device->matrix.blocks[half]);
   if (half) {
-#pragma omp target teams distribute LAUNCH(device, blocks, HALF_TEAMS)                             \
-    is_device_ptr(input, weights, biases, skip, output)
-    for (int block = 0; block < blocks; block++) {
+#pragma omp target teams distribute LAUNCH(device, teams, HALF_TEAMS)                              \
+    is_device_ptr(input, weights, biases, skip, numbers, output)
+    for (int team = 0; team < teams; team++) {
       TEAM_VARIABLE(HalfStage, stage)
+      TEAM_VARIABLE(NormStage, norm)
 #pragma omp parallel num_threads(TEAM_THREADS)
-      matrix_block(&(Product){input, weights, rows, depth, width, taps, skip, gap}, true, block,
-                   &stage, finish_run, &(Epilogue){biases, activation, output, width, !fp32});
+      {
+        stage_norm(numbers, width, &norm);
+        matrix_product(&(Product){input, weights, rows, depth, width, taps, gap, biases, skip},
+                       true, team, teams, &stage, finish_row,
+                       &(Epilogue){activation, output, rows, width, !fp32, &norm, count, epsilon});
+      }
     }
     return;
   }
-#pragma omp target teams distribute LAUNCH(device, blocks, 2)                                      \
+#pragma omp target teams distribute LAUNCH(device, teams, 2)                                       \
     is_device_ptr(input, weights, biases, skip, output)
-  for (int block = 0; block < blocks; block++) {
+  for (int team = 0; team < teams; team++) {
     TEAM_VARIABLE(PartsStage, stage)
 #pragma omp parallel num_threads(TEAM_THREADS)
-    matrix_block(&(Product){input, weights, rows, depth, width, taps, skip, gap}, false, block,
-                 &stage, finish_run, &(Epilogue){biases, activation, output, width, false});
+    matrix_product(&(Product){input, weights, rows, depth, width, taps, gap, biases, skip}, false,
+                   team, teams, &stage, finish_row, &(Epilogue){activation, output, rows, width});
   }
 }
 
@@ -87,8 +146,8 @@ INLINE void excite_position(Excitation excitation, const void *branch, size_t fi
     for (int i = 0; i < RUN; i++) sum[i] = lane_sum(sum[i]);
     if (lane_index() == 0) store_run(gates->scales, channel, false, sum / 64);
   }
-  make_gates(excitation, width, activation,
-             (Gates){gates->scales, gates->shifts, gates->squeezed, 1});
+  make_gates(excitation, activation,
+             (Gates){gates->scales, gates->shifts, gates->squeezed, 1, width});
   for (int at = team_thread() * RUN; at < 64 * width; at += TEAM_THREADS * RUN) {
     const Run gated =
         load_run(branch, first + at, half) * load_run(gates->scales, at % width, false) +
@@ -102,13 +161,14 @@ void excite(const Device *device, const Excitation *excitation, const void *bran
             int width, bool half, Activation activation, void *tower) {
   const float *const first = excitation->squeeze.weights, *const second =
                                                               excitation->excite.weights;
-  const int channels = excitation->squeeze.inputs, squeezed = excitation->squeeze.outputs;
+  const int inputs = excitation->squeeze.inputs, outputs = excitation->excite.outputs;
+  const int squeezed = excitation->squeeze.outputs;
 #pragma omp target teams distribute LAUNCH(device, count, 4)                                       \
     is_device_ptr(first, second, branch, tower)
   for (uint32_t i = 0; i < count; i++) {
     TEAM_VARIABLE(GateStage, gates)
 #pragma omp parallel num_threads(TEAM_THREADS)
-    excite_position((Excitation){{first, channels, squeezed}, {second, squeezed, 2 * channels}},
-                    branch, (size_t)i * 64 * width, width, half, activation, tower, &gates);
+    excite_position((Excitation){{first, inputs, squeezed}, {second, squeezed, outputs}}, branch,
+                    (size_t)i * 64 * width, width, half, activation, tower, &gates);
   }
 }

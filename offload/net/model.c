@@ -62,9 +62,10 @@ void run_model(const Device *device, const Model *model, const Workspace *space,
                const History *histories, uint32_t count) {
   const bool half = model->half;
   const int format = model->net->input_format;
-  if (model->tower_columns > 0)
-    run_tower(device, space->tower, (int)model->tower_count, model->tower_columns, histories, count,
-              format, half);
+  const Tower tower = {space->tower, (int)model->tower_count, format, model->tower_boards, half};
+  if (model->tower_columns == 64) run_tower_64(device, &tower, histories, count);
+  if (model->tower_columns == 128) run_tower_128(device, &tower, histories, count);
+  if (model->tower_columns == 256) run_tower_256(device, &tower, histories, count);
   for (const Step *step = model->steps; step < model->steps + model->step_count; step++) {
     void *const output = space->slots[step->output];
     const void *const in[] = {space->slots[step->inputs[0]], space->slots[step->inputs[1]]};
@@ -75,7 +76,7 @@ void run_model(const Device *device, const Model *model, const Workspace *space,
       break;
     case APPLY_LAYER:
       apply_layer(device, &step->layer, in[0], rows, half,
-                  (Finish){step->activation, in[1], step->fp32}, output);
+                  (Finish){step->activation, in[1], step->fp32, step->norm}, output);
       break;
     case EXCITE:
       excite(device, &step->excitation, in[0], count, step->width, half, step->activation, output);

@@ -40,11 +40,11 @@ typedef struct {
   int width;
   Activation activation;
   bool fp32;
+  PackedNorm norm; // the step itself, or what follows its layer
   union {
     int planes;
     PackedLayer layer;
     Excitation excitation;
-    PackedNorm norm;
     AttentionShape attention;
   };
 } Step;
@@ -59,7 +59,7 @@ typedef struct {
   const rk_net *net;
   Pool *pool;
   bool half;
-  int tower_columns; // 0 if there is no such tower
+  int tower_columns, tower_boards; // 0 if there is no such tower
   TowerStep *tower;
   Step *steps;
   size_t tower_count, tower_capacity, step_count, step_capacity;
@@ -84,7 +84,7 @@ Padding padding_of(int numbers, int groups);
 // channels.
 PackedLayer pack_layer(Model *model, const Layer *layer, int input_width, Padding outputs,
                        bool resident);
-SmallLayer pack_small_layer(Model *model, const Layer *layer);
+SmallLayer pack_small_layer(Model *model, const Layer *layer, bool feeds_another);
 PackedNorm pack_norm(Model *model, const Norm *norm, int channels, Padding padding,
                      const Embedding *gates);
 

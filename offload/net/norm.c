@@ -18,7 +18,7 @@ INLINE void normalise_row(PackedNorm norm, size_t row, bool half, void *values) 
       const Run gap = (load_run(values, first + at, half) - mean) * load_run(present, at, false);
       squares += gap * gap;
     }
-    scale = 1 / square_root(lane_sum(run_total(squares)) / (float)norm.count + norm.epsilon);
+    scale = inverse_root(lane_sum(run_total(squares)) / (float)norm.count + norm.epsilon);
   }
   for (int at = lane_index() * RUN; at < norm.width; at += LANES * RUN) {
     Run run = (load_run(values, first + at, half) - mean) * scale * load_run(gammas, at, false) +

@@ -46,7 +46,7 @@ INLINE float attention_logit(const HeadOutputs *heads, size_t position, Seen mov
   Run sums = {0};
   for (int at = 0; at < heads->width / 2; at += RUN)
     sums += load_run(query, at, false) * load_run(key, at, false);
-  float logit = run_total(sums) / square_root((float)heads->depth);
+  float logit = run_total(sums) * inverse_root((float)heads->depth);
   for (int i = 0; move.promotion >= 0 && i < heads->depth; i++)
     logit += (heads->promotions[move.promotion * heads->depth + i] +
               heads->promotions[3 * heads->depth + i]) *
@@ -63,11 +63,11 @@ INLINE float logit_of(const HeadOutputs *heads, size_t position, Seen move) {
 
 // The lanes of a warp share out one position's moves.
 INLINE void write_policy(const HeadOutputs *heads, size_t position, const History *history,
-                         const Link *links, uint32_t count, rk_policy_entry *entries) {
+                         const uint16_t *moves, uint32_t count, rk_policy_entry *entries) {
   const Board b = history->slots[0];
   float largest = -INFINITY, total = 0;
   for (uint32_t i = lane_index(); i < count; i += LANES) {
-    const Move move = links[i].move;
+    const Move move = moves[i];
     const Seen seen = seen_move(b, move, (int)history->transform);
     const float logit = logit_of(heads, position, seen);
     entries[i] = (rk_policy_entry){0, logit, public_move(b, history->black, move),
@@ -111,12 +111,13 @@ INLINE Verdict judge(const HeadOutputs *heads, size_t position, Span policy) {
 }
 
 void finish_outputs(const Device *device, const HeadOutputs *heads, const History *histories,
-                    const Link *links, const Span *spans, uint32_t count, Verdict *verdicts,
-                    rk_policy_entry *entries) {
+                    MoveLists lists, uint32_t count, Verdict *verdicts, rk_policy_entry *entries) {
   enum { POSITIONS = 4 }; // for each team. One warp makes a position's policy, and one its verdict
+  const uint16_t *const moves = lists.moves;
+  const Span *const spans = lists.spans;
   const uint32_t blocks = (count + POSITIONS - 1) / POSITIONS;
 #pragma omp target teams distribute LAUNCH(device, blocks, 4)                                      \
-    is_device_ptr(heads, histories, links, spans, verdicts, entries)
+    is_device_ptr(heads, histories, moves, spans, verdicts, entries)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
     for (int job = warp_index(); job < 2 * POSITIONS; job += WARPS) {
@@ -124,7 +125,8 @@ void finish_outputs(const Device *device, const HeadOutputs *heads, const Histor
       if (i >= count) break;
       const Span span = spans[i];
       if (job % 2 == 0) {
-        write_policy(heads, i, &histories[i], links + span.first, span.count, entries + span.first);
+        write_policy(heads, i, &histories[i], moves + i * MAX_MOVES, span.count,
+                     entries + span.first);
       } else {
         const Verdict verdict = judge(heads, i, span);
         if (lane_index() == 0) verdicts[i] = verdict;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "offload/net/model.h"
-#include "offload/platform/weights.h"
+#include "offload/platform/matrix.h"
 
 Padding padding_of(int numbers, int groups) {
   return (Padding){groups, (numbers / groups + MATRIX_STEP - 1) / MATRIX_STEP * MATRIX_STEP};
@@ -29,7 +29,10 @@ PackedLayer pack_layer(Model *model, const Layer *layer, int input_width, Paddin
                         .width = outputs.groups * outputs.padded,
                         .taps = taps,
                         .resident = resident};
-  packed.weights = pool_alloc(pool, sizeof(float) * taps * packed.depth * packed.width);
+  const size_t bytes = matrix_weight_bytes(packed.depth, packed.width, taps,
+                                           pool->device->matrix.blocking[model->half]);
+  packed.weights = pool_alloc(pool, bytes);
+  if (packed.weights) device_zero(pool->device, packed.weights, bytes);
   float *const biases = calloc(packed.width, sizeof *biases);
   if (biases) spread(layer->biases, layer->outputs, 1, outputs, biases);
   packed.biases = upload(pool, biases, packed.width);
@@ -65,17 +68,19 @@ PackedLayer pack_together(Model *model, const Layer *const *layers, int count, i
   return packed;
 }
 
-SmallLayer pack_small_layer(Model *model, const Layer *layer) {
-  const size_t inputs = layer->inputs, outputs = layer->outputs;
-  float *const rows = malloc((inputs + 1) * outputs * sizeof *rows);
-  for (size_t output = 0; rows && output < outputs; output++) {
-    for (size_t input = 0; input < inputs; input++)
-      rows[input * outputs + output] = layer->weights[output * inputs + input];
-    rows[inputs * outputs + output] = layer->biases[output];
+SmallLayer pack_small_layer(Model *model, const Layer *layer, bool feeds_another) {
+  const size_t inputs = (layer->inputs + 3) / 4 * 4;
+  const size_t outputs = feeds_another ? (layer->outputs + 3) / 4 * 4 : layer->outputs;
+  float *const numbers = calloc((inputs + 1) * outputs, sizeof *numbers);
+  for (int output = 0; numbers && output < layer->outputs; output++) {
+    for (int input = 0; input < layer->inputs; input++)
+      numbers[(input / 4 * outputs + output) * 4 + input % 4] =
+          layer->weights[output * layer->inputs + input];
+    numbers[inputs * outputs + output] = layer->biases[output];
   }
-  const SmallLayer packed = {upload(model->pool, rows, (inputs + 1) * outputs), layer->inputs,
-                             layer->outputs};
-  free(rows);
+  const SmallLayer packed = {upload(model->pool, numbers, (inputs + 1) * outputs), (int)inputs,
+                             (int)outputs};
+  free(numbers);
   return packed;
 }
 

@@ -84,17 +84,21 @@ static Tensor add_kept(Model *model, const Layer *layer, Tensor input, TowerLaye
   return add_tower_step(model, step, copy);
 }
 
+// Joins the layer that made `x`, which is the last step, if that can take it.
 static void add_norm(Model *model, const Norm *norm, Tensor x, int groups, const Embedding *gates) {
   const int channels = gates ? model->net->input.outputs : norm->width;
-  add_step(model,
-           (Step){NORMALISE, x.slot, .rows = x.rows, .width = x.width,
-                  .norm = pack_norm(model, norm, channels, padding_of(channels, groups), gates)});
+  const PackedNorm packed = pack_norm(model, norm, channels, padding_of(channels, groups), gates);
+  const Blocking blocking = model->pool->device->matrix.blocking[model->half];
+  if (blocking.whole_rows && x.width <= blocking.block.column && !gates && !model->pool->failed)
+    model->steps[model->step_count - 1].norm = packed;
+  else
+    add_step(model, (Step){NORMALISE, x.slot, .rows = x.rows, .width = x.width, .norm = packed});
 }
 
 static Excitation pack_excitation(Model *model, const Residual *block) {
   if (block->squeeze.outputs == 0) return (Excitation){0};
-  return (Excitation){pack_small_layer(model, &block->squeeze),
-                      pack_small_layer(model, &block->excite)};
+  return (Excitation){pack_small_layer(model, &block->squeeze, true),
+                      pack_small_layer(model, &block->excite, false)};
 }
 
 static Tensor add_kept_tower(Model *model, bool embedding) {
@@ -230,21 +234,26 @@ static HeadEnd add_head(Model *model, const Head *head, Tensor x, Slot squares, 
   const Activation activation = model->net->activation;
   Tensor t = add_layer(model, &head->embedding, x, activation, squares);
   t = add_layer_with(model, &head->hidden, t, activation, output, (Extras){.fp32 = true});
-  return (HeadEnd){NULL, t.width, pack_small_layer(model, &head->output)};
+  return (HeadEnd){NULL, t.width, pack_small_layer(model, &head->output, false)};
 }
 
-// The width of the buffers that a network's body needs, or 0 if it must go layer by layer.
-static int resident_columns(const Device *device, const rk_net *net, bool half) {
-  int widest = net->input.outputs;
+// Finds the narrowest buffers that hold a network's body, if it is a tower and any fit.
+static void choose_tower(Model *model) {
+  const rk_net *const net = model->net;
+  int widest = net->input.outputs, size = 0;
   for (const Residual *block = net->blocks; block < net->blocks + net->block_count; block++) {
     if (block->first.outputs > widest) widest = block->first.outputs;
     if (block->squeeze.outputs > widest) widest = block->squeeze.outputs;
   }
-  return net->input.taps == 9 ? tower_columns(device, half, widest) : 0;
+  while (LEAST_COLUMNS << size < widest) size++;
+  if (net->input.taps != 9 || size >= TOWER_WIDTHS) return;
+  model->tower_boards = model->pool->device->matrix.tower_boards[model->half][size];
+  if (model->tower_boards > 0) model->tower_columns = LEAST_COLUMNS << size;
 }
 
 void plan_model(Pool *pool, const rk_net *net, bool half, bool embedding, Model *model) {
-  *model = (Model){net, pool, half, resident_columns(pool->device, net, half)};
+  *model = (Model){net, pool, half};
+  choose_tower(model);
   PackedLayer smolgen = {0};
   if (net->smolgen.outputs > 0)
     smolgen = pack_layer(model, &net->smolgen, padding_of(net->smolgen.inputs, 1).padded,

@@ -1,6 +1,7 @@
-// Two products in a chain, as attention has them: output = weigh(a * transposed b) * c. Each matrix
-// has 64 rows of `depth` numbers, of any depth, and the scores between the products never leave
-// the team. The plain form is here, and chain_mma.h has one for fp16 on NVIDIA.
+// Two products in a chain, as attention has them: output = weigh(scale * a * transposed b + addend)
+// * c. Each matrix has 64 rows of `depth` numbers, of any depth, and the scores between the
+// products never leave the team. The plain form is here, and chain_mma.h has one for fp16 on
+// NVIDIA.
 #pragma once
 
 #include "offload/platform/lanes.h"
@@ -16,7 +17,7 @@ enum {
 
 // Part of an array in device memory.
 typedef struct {
-  void *array;
+  const void *array;
   size_t first;
   int pitch;
 } Window;
@@ -24,10 +25,12 @@ typedef struct {
 typedef struct {
   Window a, b, c, output; // the output may be in the place of `a`
   int depth;
+  float scale;
+  Window addend; // 64 x 64, or with no array
 } Chain;
 
 // A quad calls it together, to replace one row of scores. Each lane has QUAD_RUNS runs of them.
-typedef void (*RowWeigher)(const void *context, int row, Run scores[QUAD_RUNS]);
+typedef void (*RowWeigher)(Run scores[QUAD_RUNS]);
 
 INLINE int score_column(int run) { return (run * QUAD + lane_index() % QUAD) * RUN; }
 
@@ -55,10 +58,10 @@ INLINE Run load_window(Window window, int depth, bool half, int row, int column)
 INLINE void store_window(Window window, int depth, bool half, int row, int column, Run run) {
   const size_t index = window.first + (unsigned)(row * window.pitch + column);
   if (depth % RUN == 0 && column < depth)
-    store_run(window.array, index, half, run);
+    store_run((void *)window.array, index, half, run);
   else
     for (int i = 0; i < RUN; i++)
-      if (column + i < depth) store_number(window.array, index + i, half, run[i]);
+      if (column + i < depth) store_number((void *)window.array, index + i, half, run[i]);
 }
 
 // A thread owns the same scores throughout: one run of each of two rows.
@@ -77,12 +80,16 @@ INLINE void score_slice(ChainStage *stage, bool first) {
   }
 }
 
-INLINE void weigh_scores(ChainStage *stage, RowWeigher weigh, const void *context) {
+INLINE void weigh_scores(const Chain *chain, bool half, ChainStage *stage, RowWeigher weigh) {
   for (int row = team_thread() / QUAD; row < 64; row += TEAM_THREADS / QUAD) {
     float *const scores = &stage->scores[row * SCORE_PITCH];
     Run runs[QUAD_RUNS];
-    for (int i = 0; i < QUAD_RUNS; i++) runs[i] = load_staged(scores + score_column(i));
-    weigh(context, row, runs);
+    for (int i = 0; i < QUAD_RUNS; i++) {
+      runs[i] = chain->scale * load_staged(scores + score_column(i));
+      if (chain->addend.array)
+        runs[i] += load_window(chain->addend, 64, half, row, score_column(i));
+    }
+    weigh(runs);
     for (int i = 0; i < QUAD_RUNS; i++) store_staged(scores + score_column(i), runs[i]);
   }
 }
@@ -100,8 +107,7 @@ INLINE void mix_slice(const ChainStage *stage, const Chain *chain, bool half, in
 }
 
 // The whole team takes each chain in turn.
-INLINE void plain_chain(const Chain *chain, bool half, ChainStage *stage, RowWeigher weigh,
-                        const void *context) {
+INLINE void plain_chain(const Chain *chain, bool half, ChainStage *stage, RowWeigher weigh) {
   for (int first = 0; first < chain->depth; first += CHAIN_SLICE) {
     for (int item = team_thread(); item < 64 * CHAIN_SLICE / RUN; item += TEAM_THREADS) {
       const int row = item % 64, k = item / 64 * RUN;
@@ -116,7 +122,7 @@ INLINE void plain_chain(const Chain *chain, bool half, ChainStage *stage, RowWei
     score_slice(stage, first == 0);
     team_barrier();
   }
-  weigh_scores(stage, weigh, context);
+  weigh_scores(chain, half, stage, weigh);
   for (int first = 0; first < chain->depth; first += CHAIN_SLICE) {
     for (int at = team_thread() * RUN; at < 64 * CHAIN_SLICE; at += TEAM_THREADS * RUN)
       store_staged(&stage->c[at], load_window(chain->c, chain->depth, half, at / CHAIN_SLICE,
@@ -127,19 +133,22 @@ INLINE void plain_chain(const Chain *chain, bool half, ChainStage *stage, RowWei
   }
 }
 
+enum { CHAIN_WARPS = 4 }; // on the matrix units
+
 #if NVIDIA_MMA
 #include "offload/platform/chain_mma.h"
 #endif
 
-// A team has TEAM_CHAINS chains. Every thread calls it for each, by its `number` in the team.
-INLINE void multiply_chain(const Chain *chain, int number, bool half, ChainStage *stage,
-                           RowWeigher weigh, const void *context) {
+// Of its team's TEAM_CHAINS chains, a thread takes part in this one and in every so many after it.
+INLINE int first_chain(bool half) { return half && NVIDIA_MMA ? warp_index() / CHAIN_WARPS : 0; }
+INLINE int chain_stride(bool half) { return half && NVIDIA_MMA ? TEAM_CHAINS : 1; }
+
+INLINE void multiply_chain(const Chain *chain, bool half, ChainStage *stage, RowWeigher weigh) {
 #if NVIDIA_MMA
   if (half) {
-    if (warp_index() / CHAIN_WARPS == number) unit_chain(chain, weigh, context);
+    unit_chain(chain, weigh);
     return;
   }
 #endif
-  (void)number;
-  plain_chain(chain, half, stage, weigh, context);
+  plain_chain(chain, half, stage, weigh);
 }

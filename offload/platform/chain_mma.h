@@ -6,17 +6,19 @@
 
 #include "offload/platform/ptx.h"
 
-enum { CHAIN_WARPS = 4 };
 _Static_assert(CHAIN_WARPS *TEAM_CHAINS == WARPS, "every warp has work");
 
 INLINE Words halves_of(Run run) { return (Words) __builtin_convertvector(run, HalfRun); }
+
+INLINE const Half *window_at(Window window, int row, int column) {
+  return (const Half *)window.array + window.first + (row * window.pitch + column);
+}
 
 // This lane's run of a slice of one row. A `whole` slice needs no checks.
 INLINE Words load_words(Window window, int depth, bool whole, int row, int first) {
   const int column = first + score_column(0);
   if (!whole) return halves_of(load_window(window, depth, true, row, column));
-  return *(const Words *)((const Half *)window.array + window.first +
-                          (unsigned)(row * window.pitch + column));
+  return *(const Words *)window_at(window, row, column);
 }
 
 // The row of b or c that this lane loads for the scores' tile number `tile`, of eight.
@@ -25,8 +27,23 @@ INLINE int dealt_row(int tile) {
   return tile / 4 * 32 + column / 2 * 8 + tile % 4 * 2 + column % 2;
 }
 
-INLINE void chain_rows(const Chain *chain, bool whole, RowWeigher weigh, const void *context) {
+INLINE void chain_rows(const Chain *chain, bool whole, RowWeigher weigh) {
   const int depth = chain->depth, row = warp_index() % CHAIN_WARPS * 16 + lane_index() / QUAD;
+  // All the first slice's trips to device memory start at once.
+  const int own_row = team_thread() % (CHAIN_WARPS * LANES) / 2,
+            own_column = team_thread() % 2 * CHAIN_SLICE / 2;
+  if (whole) {
+    prefetch(window_at(chain->b, own_row, own_column));
+    prefetch(window_at(chain->c, own_row, own_column));
+  }
+  Words addends[2][QUAD_RUNS] = {0};
+  if (chain->addend.array) {
+    UNROLL
+    for (int i = 0; i < 2 * QUAD_RUNS; i++)
+      addends[i / 2][i % 2] = load_constant(
+          (const Words *)window_at(chain->addend, row + i / 2 * 8, score_column(i % 2)));
+  }
+
   Run scores[2][QUAD_RUNS] = {0}; // of `row`, and of the eighth after it
   NO_UNROLL
   for (int first = 0; first < depth; first += CHAIN_SLICE) {
@@ -45,7 +62,10 @@ INLINE void chain_rows(const Chain *chain, bool whole, RowWeigher weigh, const v
   Words weights[2][QUAD_RUNS];
   UNROLL
   for (int i = 0; i < 2; i++) {
-    weigh(context, row + 8 * i, scores[i]);
+    for (int run = 0; run < QUAD_RUNS; run++)
+      scores[i][run] =
+          chain->scale * scores[i][run] + __builtin_convertvector((HalfRun)addends[i][run], Run);
+    weigh(scores[i]);
     for (int run = 0; run < QUAD_RUNS; run++) weights[i][run] = halves_of(scores[i][run]);
   }
 
@@ -69,9 +89,9 @@ INLINE void chain_rows(const Chain *chain, bool whole, RowWeigher weigh, const v
   }
 }
 
-INLINE void unit_chain(const Chain *chain, RowWeigher weigh, const void *context) {
+INLINE void unit_chain(const Chain *chain, RowWeigher weigh) {
   if (chain->depth % CHAIN_SLICE == 0)
-    chain_rows(chain, true, weigh, context);
+    chain_rows(chain, true, weigh);
   else
-    chain_rows(chain, false, weigh, context);
+    chain_rows(chain, false, weigh);
 }

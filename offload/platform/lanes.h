@@ -20,6 +20,9 @@ INLINE uint32_t lane_read(uint32_t value, int source) {
 #endif
 }
 
+// Tells the compiler that every lane has this value.
+INLINE int uniform(int value) { return (int)lane_read((uint32_t)value, 0); }
+
 INLINE float lane_read_float(float value, int source) {
   union {
     float number;

@@ -2,27 +2,46 @@
 // weights[k][column], all in device memory. With nine taps it is a 3x3 convolution, where each 64
 // rows are an 8x8 board.
 //
-// A team makes one block of sums, in the way of matrix_parts.h or, for fp16 on sm_90a, of
+// A team makes blocks of sums, in the way of matrix_parts.h or, for fp16 on sm_90a, of
 // matrix_wgmma.h. The product owns its staging, and the order in which it keeps the weights.
 #pragma once
 
-#include "offload/platform/tiles.h"
+#include <limits.h>
+
+#include "offload/platform/boards.h"
+#include "offload/platform/shapes.h"
+#include "offload/platform/weights.h"
 
 typedef struct {
-  const void *input;      // [rows][depth]
+  const void *input;      // [rows][depth + gap]
   const void *weights;    // from matrix_store_weight
   int rows, depth, width; // the last two are multiples of MATRIX_STEP
   int taps;               // 1 or 9
-  const void *addend;     // [rows][width], added to the sums; or NULL. The sink may overwrite it
-  int gap;                // unused numbers after each row of the input
+  int gap;
+  const float *biases; // [width], added to every row
+  const void *addend;  // [rows][width], added too; or NULL. The sink may overwrite it
 } Product;
 
-// Receives the finished sums of `row`, from `column` on.
-typedef void (*RunSink)(const void *context, int row, int column, Run sums);
+// Receives `count` runs of one row's sums: from `column` on, and then each SINK_STRIDE columns.
+// `count` is a constant. With whole rows a quad calls it together, and the row or some of the runs
+// may be past the end, where the runs are zeros.
+typedef void (*RowSink)(const void *context, int row, int column, Run *sums, int count);
 
-INLINE Run addend_run(const Product *product, bool half, int row, int column) {
-  if (!product->addend) return (Run){0};
-  return load_run(product->addend, (size_t)row * product->width + column, half);
+enum { SINK_STRIDE = QUAD * RUN };
+
+INLINE int matrix_blocks(int rows, int width, Cell block) {
+  return (rows + block.row - 1) / block.row * ((width + block.column - 1) / block.column);
+}
+
+INLINE int matrix_teams(int rows, int width, Blocking blocking) {
+  const int blocks = matrix_blocks(rows, width, blocking.block);
+  return blocks < blocking.most_teams ? blocks : blocking.most_teams;
+}
+
+// The room for a layer's weights, which starts as zeros.
+INLINE size_t matrix_weight_bytes(int depth, int width, int taps, Blocking blocking) {
+  const int columns = blocking.block.column;
+  return sizeof(float) * taps * depth * ((width + columns - 1) / columns * columns);
 }
 
 #include "offload/platform/matrix_parts.h"
@@ -30,52 +49,42 @@ INLINE Run addend_run(const Product *product, bool half, int row, int column) {
 #if NVIDIA_WGMMA
 #include "offload/platform/matrix_wgmma.h"
 #else
-enum { HALF_ROWS = MATRIX_ROWS, HALF_COLUMNS = MATRIX_COLUMNS, HALF_TEAMS = 2 };
+enum { HALF_COLUMNS = MATRIX_COLUMNS, HALF_TEAMS = 2 };
 typedef PartsStage HalfStage;
 
-INLINE int half_weight_index(int k, int column) {
-  return MATRIX_FORM(true, weight_index, k, column);
-}
+INLINE Blocking half_blocking(void) { return parts_blocking(); }
+INLINE size_t half_weight_index(WeightPlace w) { return parts_weight_index(w, true); }
 
-INLINE void half_block(const Product *product, int block, HalfStage *stage, RunSink sink,
-                       const void *context) {
-  parts_block(product, true, block, stage, sink, context);
+INLINE void half_product(const Product *product, int team, int teams, HalfStage *stage,
+                         RowSink sink, const void *context) {
+  (void)teams;
+  parts_block(product, true, team, stage, sink, context);
 }
 #endif
 
 enum { MATRIX_UNITS = PART_UNITS || NVIDIA_WGMMA };
 
-// Lives in team memory. A kernel for one precision needs only that member.
-typedef union {
-  PartsStage floats;
-  HalfStage halves;
-} MatrixStage;
-
 INLINE MatrixShapes matrix_shapes(void) {
-  const int channels = HAS_TILES ? BUFFER_CHANNELS : 0;
-  return (MatrixShapes){{{MATRIX_ROWS, MATRIX_COLUMNS}, {HALF_ROWS, HALF_COLUMNS}},
-                        {KEPT_HALF ? 0 : channels, channels},
-                        MATRIX_UNITS};
+  MatrixShapes shapes = {{parts_blocking(), half_blocking()}, .units = MATRIX_UNITS};
+  for (int i = 0; i < TOWER_WIDTHS; i++) {
+    shapes.tower_boards[true][i] = TOWER_BOARDS(LEAST_COLUMNS << i);
+    shapes.tower_boards[false][i] = KEPT_HALF ? 0 : shapes.tower_boards[true][i];
+  }
+  return shapes;
 }
 
-INLINE int matrix_blocks(int rows, int width, Cell block) {
-  return (rows + block.row - 1) / block.row * ((width + block.column - 1) / block.column);
+INLINE void matrix_store_weight(void *weights, bool half, WeightPlace w, float value) {
+  store_weight(weights, half ? half_weight_index(w) : parts_weight_index(w, false), half,
+               MATRIX_UNITS, value);
 }
 
-// Stores one weight of a matrix of `height` rows. Each takes at most a float's room.
-INLINE void matrix_store_weight(void *weights, bool half, int height, int row, int column,
-                                float value) {
-  const int k = row % MATRIX_STEP, place = column % MATRIX_STEP;
-  const size_t index = weight_square(height, row, column) +
-                       (half ? half_weight_index(k, place) : plain_weight_index(k, place));
-  store_weight(weights, index, half, MATRIX_UNITS, value);
-}
-
-// Makes one block and hands its sums to `sink`. The whole team calls it, with a constant `half`.
-INLINE void matrix_block(const Product *product, bool half, int block, void *stage, RunSink sink,
-                         const void *context) {
+// Makes the share of one of matrix_teams() teams, and hands its sums to `sink`. The whole team
+// calls it, with a constant `half`. The stage is a HalfStage in team memory, or in fp32 a
+// PartsStage.
+INLINE void matrix_product(const Product *product, bool half, int team, int teams, void *stage,
+                           RowSink sink, const void *context) {
   if (half)
-    half_block(product, block, stage, sink, context);
+    half_product(product, team, teams, stage, sink, context);
   else
-    parts_block(product, false, block, stage, sink, context);
+    parts_block(product, false, team, stage, sink, context);
 }

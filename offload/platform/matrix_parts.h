@@ -28,6 +28,10 @@ typedef union {
 
 #include "offload/platform/matrix_plain.h"
 
+#if NVIDIA_MMA
+#include "offload/platform/ptx.h"
+#endif
+
 #if NVIDIA_MMA && !NVIDIA_WGMMA
 #include "offload/platform/matrix_mma.h"
 #elif AMD_INTRINSICS && (defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx940__) ||      \
@@ -44,6 +48,13 @@ typedef union {
 #define PART_UNITS 0
 #define MATRIX_FORM(half, name, ...) ((void)(half), plain_##name(__VA_ARGS__))
 #endif
+
+INLINE Blocking parts_blocking(void) { return (Blocking){{MATRIX_ROWS, MATRIX_COLUMNS}, INT_MAX}; }
+
+INLINE size_t parts_weight_index(WeightPlace w, bool half) {
+  return weight_square(w) +
+         MATRIX_FORM(half, weight_index, w.k % MATRIX_STEP, w.column % MATRIX_STEP);
+}
 
 #if !NVIDIA_MMA
 // Copies a run to team memory, or zeros if it is not `real`. It has arrived after finish_copies.
@@ -97,12 +108,12 @@ INLINE void multiply_slice(const Product *product, bool half, int part, int colu
       sources[i] = shifted_row(MATRIX_FORM(half, source, part, i), product->taps == 1 ? 4 : tap);
     for (int k = 0; k < length; k += MATRIX_STEP)
       MATRIX_FORM(half, multiply, part, stage, sources, k,
-                  panel + weight_row(product->taps, tap, first + k) * size, sums);
+                  panel + ((first + k) * product->taps + tap * MATRIX_STEP) * size, sums);
   }
 }
 
 INLINE void parts_block(const Product *product, bool half, int block, PartsStage *stage,
-                        RunSink sink, const void *context) {
+                        RowSink sink, const void *context) {
   enum { OWN_PARTS = MATRIX_PARTS / TEAM_THREADS };
   const int across = (product->width + MATRIX_COLUMNS - 1) / MATRIX_COLUMNS;
   const Cell corner = {block / across * MATRIX_ROWS, block % across * MATRIX_COLUMNS};
@@ -127,8 +138,11 @@ INLINE void parts_block(const Product *product, bool half, int block, PartsStage
     for (int run = 0; run < PART_RUNS; run++) {
       const Cell cell = MATRIX_FORM(half, cell, own * TEAM_THREADS + team_thread(), run);
       const int row = corner.row + cell.row, column = corner.column + cell.column;
-      if (row < product->rows && column < product->width)
-        sink(context, row, column, sums[own][run] + addend_run(product, half, row, column));
+      if (row >= product->rows || column >= product->width) continue;
+      Run total = sums[own][run] + load_run(product->biases, column, false);
+      if (product->addend)
+        total += load_run(product->addend, (size_t)row * product->width + column, half);
+      sink(context, row, column, &total, 1);
     }
   }
 }

@@ -58,15 +58,23 @@ INLINE float run_total(Run run) {
   return total;
 }
 
-// These two are good to a few units in the last place. A `divisor` past 2^126 gives 0.
+// These are good to a few units in the last place. A `divisor` past 2^126 gives 0.
 #if NVIDIA_INTRINSICS
 INLINE float exponential(float x) { return __nvvm_ex2_approx_ftz_f(x * (float)M_LOG2E); }
 INLINE float quotient(float x, float divisor) { return __nvvm_div_approx_ftz_f(x, divisor); }
+INLINE float inverse_root(float x) { return __nvvm_rsqrt_approx_ftz_f(x); }
 #else
 // expf and sqrtf link on every target. The logarithm and tanh do not.
 INLINE float exponential(float x) { return expf(x); }
 INLINE float quotient(float x, float divisor) { return x / divisor; }
+INLINE float inverse_root(float x) { return 1 / sqrtf(x); }
 #endif
 
-INLINE float square_root(float x) { return sqrtf(x); }
+// The larger of x and 0. A NaN stays a NaN.
+#if NVIDIA_MMA
+INLINE float rectify(float x) { return __nvvm_fmax_nan_f(x, 0); }
+#else
+INLINE float rectify(float x) { return x < 0 ? 0 : x; }
+#endif
+
 INLINE float sigmoid(float x) { return quotient(1, 1 + exponential(-x)); }

@@ -21,6 +21,12 @@ INLINE Words load_constant(const Words *from) {
   return (Words){a, b, c, d};
 }
 
+INLINE void prefetch(const void *address) {
+  __asm__ volatile("prefetch.global.L1 [%0];"
+                   :
+                   : "l"((const __attribute__((address_space(1))) char *)address));
+}
+
 // Four 8x8 matrices from team memory. Each lane names one row.
 INLINE Words load_fragment(uint32_t row_address) {
   uint32_t a, b, c, d;

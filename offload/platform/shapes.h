@@ -8,8 +8,18 @@ typedef struct {
   int row, column;
 } Cell;
 
+// How a product is dealt out to teams.
 typedef struct {
-  Cell blocks[2];         // in fp32 and in fp16
-  int buffer_channels[2]; // likewise; 0 if boards cannot stay in team memory
-  bool units;             // fp16 runs on matrix units
+  Cell block;
+  int most_teams;  // that are of any use
+  bool whole_rows; // a sink gets all of a block's row at once
+} Blocking;
+
+// A tower's boards stay in team memory with 64, 128 or 256 channels.
+enum { LEAST_COLUMNS = 64, TOWER_WIDTHS = 3 };
+
+typedef struct {
+  Blocking blocking[2];              // in fp32 and in fp16
+  int tower_boards[2][TOWER_WIDTHS]; // likewise, for each team; 0 if they do not fit
+  bool units;                        // fp16 runs on matrix units
 } MatrixShapes;

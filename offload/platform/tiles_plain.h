@@ -3,7 +3,7 @@
 
 enum {
   TILE_SQUARES = 64,
-  OWN_TILES = HAS_TILES ? BUFFER_CHANNELS / RUN / TEAM_THREADS : 2,
+  OWN_TILES = TILES_FIT ? TILE_BOARDS * TILE_COLUMNS / RUN / TEAM_THREADS : 2,
   FILES_AT_ONCE = RUN == 16 ? 8 : 4, // with two tiles, they take half of the vector registers
 };
 
@@ -12,9 +12,9 @@ typedef struct {
 } TileSums;
 
 // The board and first column of one of this thread's tiles.
-INLINE Cell tile_corner(int columns, int tile) {
+INLINE Cell tile_corner(int tile) {
   const int first = (team_thread() * OWN_TILES + tile) * STRAND;
-  return (Cell){first / columns, first % columns};
+  return (Cell){first / TILE_COLUMNS, first % TILE_COLUMNS};
 }
 
 // A tile's strand number `index` is at square first_square() + square_step(index).
@@ -27,11 +27,6 @@ INLINE Strand tile_strand(const TileSums *sums, int tile, int index) {
 
 // From a total over this thread's squares, the total over the board.
 INLINE Strand board_total(Strand own) { return own; }
-
-INLINE int tile_weight_index(int k, int column) { return plain_weight_index(k, column); }
-
-// A barrier after which products see what the team has written to the stage.
-INLINE void stage_barrier(void) { team_barrier(); }
 
 // Adds one square of weights to the sums of two tiles, for the files from `cells` on.
 INLINE void multiply_files(const KeptRun *cells, const float *weights, Run sums[2][FILES_AT_ONCE]) {
@@ -50,12 +45,12 @@ INLINE void multiply_files(const KeptRun *cells, const float *weights, Run sums[
 INLINE void multiply_tiles(const TileProduct *product, TileSums *sums) {
   const int taps = product->taps;
   for (int tile = 0; tile < OWN_TILES; tile += 2) {
-    const Cell corner = tile_corner(product->columns, tile);
+    const Cell corner = tile_corner(tile);
     const int column = product->first_column + corner.column;
     if (corner.row >= product->boards || column >= product->width) continue;
     for (int square = 0; square < 64; square += FILES_AT_ONCE) {
       const float *weights = (const float *)product->weights + column % MATRIX_STEP +
-                             weight_square(taps * product->depth, 0, column);
+                             weight_square((WeightPlace){taps, product->depth, .column = column});
       Run part[2][FILES_AT_ONCE] = {0};
       for (int k = 0; k < product->depth; k += MATRIX_STEP) {
         const KeptRun *const cells = (KeptRun *)board_cell(product->input, corner.row, square, k);

@@ -1,22 +1,25 @@
-// The layout of a weight matrix in device memory.
+// The layout of a layer's weights in device memory.
 //
 // Every MATRIX_STEP columns are a panel, which is a run of squares of MATRIX_STEP rows. A
 // convolution has a square for each tap, before it goes on to its next inputs, so a product reads a
-// panel from end to end. Each form of a product chooses the order inside a square.
+// panel from end to end. Each form of a product chooses the order inside a square, except that
+// matrix_wgmma.h has larger pieces of its own.
 #pragma once
 
 #include "offload/platform/numbers.h"
 
 enum { MATRIX_STEP = 32, SQUARE_WEIGHTS = MATRIX_STEP * MATRIX_STEP };
 
-// The row that holds one tap of input `k`.
-INLINE int weight_row(int taps, int tap, int k) {
-  return (k / MATRIX_STEP * taps + tap) * MATRIX_STEP + k % MATRIX_STEP;
-}
+// A weight, in a layer of `taps` taps and `depth` inputs.
+typedef struct {
+  int taps, depth;
+  int tap, k, column;
+} WeightPlace;
 
-// Where the square that holds a weight begins, in a matrix of `height` rows.
-INLINE size_t weight_square(int height, int row, int column) {
-  return ((size_t)(column / MATRIX_STEP) * height + row - row % MATRIX_STEP) * MATRIX_STEP;
+// Where the square that holds a weight begins.
+INLINE size_t weight_square(WeightPlace w) {
+  const size_t panel = (size_t)(w.column / MATRIX_STEP) * (w.depth / MATRIX_STEP);
+  return ((panel + w.k / MATRIX_STEP) * w.taps + w.tap) * SQUARE_WEIGHTS;
 }
 
 // The plain forms' order inside a square.
@@ -25,4 +28,13 @@ INLINE int plain_weight_index(int k, int column) { return k * MATRIX_STEP + colu
 // The plain forms keep an fp16 weight as a float.
 INLINE void store_weight(void *weights, size_t index, bool half, bool units, float value) {
   store_number(weights, index, half && units, half ? (float)(Half)value : value);
+}
+
+// Stores a weight for tiles.h. NVIDIA's order is [strip][half of k][lane][register][element].
+INLINE void tile_store_weight(void *weights, bool half, WeightPlace w, float value) {
+  const int k = w.k % MATRIX_STEP, column = w.column % MATRIX_STEP;
+  const int lane = column % 16 / 2 * 4 + k % 8 / 2, word = k % 16 / 8 * 2 + column % 2;
+  const int index = NVIDIA_MMA ? ((column / 16 * 2 + k / 16) * 32 + lane) * 8 + word * 2 + k % 2
+                               : plain_weight_index(k, column);
+  store_weight(weights, weight_square(w) + index, half, NVIDIA_MMA, value);
 }

@@ -11,7 +11,7 @@ _Static_assert(+MAX_LEGAL_MOVES == +MAX_MOVES, "one bound");
 rk_status new_game(const Position *start, bool chess960, rk_game **game, rk_message *message) {
   *game = malloc(sizeof **game);
   if (!*game) return out_of_memory(message);
-  **game = (rk_game){*start, *start, .chess960 = chess960};
+  **game = (rk_game){*start, *start, {*start}, {*start}, .chess960 = chess960};
   return RK_OK;
 }
 
@@ -26,6 +26,8 @@ rk_status copy_game(const rk_game *game, rk_game **copy, rk_message *message) {
   memcpy((*copy)->moves, game->moves, game->length * sizeof *game->moves);
   (*copy)->length = game->length;
   (*copy)->last = game->last;
+  (*copy)->recent = game->recent;
+  (*copy)->next = game->next;
   return RK_OK;
 }
 
@@ -56,6 +58,9 @@ rk_status push_move(rk_game *game, rk_move move, rk_message *message) {
   if (!GROW(game->moves, game->capacity, game->length + 1)) return out_of_memory(message);
   game->moves[game->length++] = move;
   play_in_position(&game->last, move);
+  if (game->length == game->next.ply + HISTORY_SLOTS) game->recent = game->next;
+  if (game->last.clock == 0 && game->next.ply == game->recent.ply)
+    game->next = (Milestone){game->last, game->length};
   return RK_OK;
 }
 

@@ -16,8 +16,20 @@ typedef struct {
   int clock, move_number;
 } Position;
 
+// A game's start, or its position after a capture or a pawn's move. No later one repeats an
+// earlier.
+typedef struct {
+  Position position;
+  size_t ply;
+} Milestone;
+
+enum { HISTORY_SLOTS = 8 }; // the positions that a network sees
+
 struct rk_game {
   Position start, last;
+  Milestone
+      recent; // at least HISTORY_SLOTS plies back, or the start: networks need nothing before it
+  Milestone next; // takes its place when old enough
   rk_move *moves;
   size_t length, capacity;
   bool chess960; // how castling is written

@@ -1,17 +1,22 @@
 // A whole residual tower in one kernel. A team carries a few boards from their input planes to the
 // heads' first layers, in the two buffers of its stage, and only the weights come from outside.
+//
+// Each width has a file that defines TILE_COLUMNS and RUN_TOWER, and includes this one.
+#pragma once
+
 #include "offload/net/gates.h"
 #include "offload/net/planes.h"
 #include "offload/platform/tiles.h"
 
-enum { MOST_BOARDS = BUFFER_CHANNELS / LEAST_COLUMNS, INPUT_WIDTH = 128 };
+// Where the boards do not fit the kernel is empty, and so nearly is its stage.
+enum { BUFFER_CHANNELS = TILES_FIT ? TILE_BOARDS * TILE_COLUMNS : RUN, INPUT_WIDTH = 128 };
 _Static_assert(INPUT_WIDTH <= 2 * LEAST_COLUMNS, "the input planes fit in the two buffers");
 
 // Lives in team memory.
 typedef struct {
-  BoardStage boards;
+  KeptRun cells[STAGE_CELLS(2 * BUFFER_CHANNELS)];
   union {
-    Bitboard masks[MOST_BOARDS][INPUT_WIDTH];
+    Bitboard masks[TILE_BOARDS][INPUT_WIDTH];
     struct {
       _Alignas(64) float scales[BUFFER_CHANNELS];
       float shifts[BUFFER_CHANNELS], squeezed[BUFFER_CHANNELS];
@@ -23,20 +28,21 @@ typedef struct {
 typedef struct {
   TowerStage *stage;
   size_t first; // position
-  int boards, columns;
+  int boards;
   bool half;
 } Share;
 
 INLINE Boards buffer_of(Share share, Buffer buffer) {
-  return (Boards){share.stage->boards.cells + (buffer == WORK_BUFFER ? BUFFER_CELLS : 0),
-                  buffer == PLANES_BUFFER ? INPUT_WIDTH : share.columns};
+  return (Boards){share.stage->cells +
+                      (buffer == WORK_BUFFER ? BUFFER_CHANNELS / RUN * PLANE_CELLS : 0),
+                  buffer == PLANES_BUFFER ? INPUT_WIDTH : TILE_COLUMNS};
 }
 
 INLINE void stage_planes(Share share, const History *histories, int format) {
   enum { RUNS = INPUT_WIDTH / RUN, RANK = 8 };
   TowerStage *const stage = share.stage;
   histories += share.first;
-  clear_cells(stage->boards.cells, sizeof stage->boards.cells / sizeof(KeptRun));
+  clear_cells(stage->cells, sizeof stage->cells / sizeof(KeptRun));
   for (int item = team_thread(); item < share.boards * INPUT_WIDTH; item += TEAM_THREADS) {
     const int board = item / INPUT_WIDTH, plane = item % INPUT_WIDTH;
     stage->masks[board][plane] =
@@ -59,30 +65,32 @@ INLINE void gate_sums(Share share, const TowerLayer *step, const TileSums *sums,
   TowerStage *const stage = share.stage;
   GPU_UNROLL
   for (int tile = 0; tile < OWN_TILES; tile++) {
-    const Cell corner = tile_corner(share.columns, tile);
+    const Cell corner = tile_corner(tile);
     if (corner.row >= share.boards || corner.column >= step->layer.width) continue;
     Strand own = {0};
     GPU_UNROLL
     for (int i = 0; i < TILE_SQUARES; i++) own += tile_strand(sums, tile, i);
     const Strand mean = board_total(own) / 64 + biases[tile];
     if (first_square() == 0)
-      store_strand(stage->scales, corner.row * share.columns + corner.column, false, mean);
+      store_strand(stage->scales, corner.row * TILE_COLUMNS + corner.column, false, mean);
   }
-  make_gates(step->excitation, step->layer.width, step->activation,
-             (Gates){stage->scales, stage->shifts, stage->squeezed, share.boards, share.columns});
+  make_gates(step->excitation, step->activation,
+             (Gates){stage->scales, stage->shifts, stage->squeezed, share.boards, TILE_COLUMNS});
 }
 
 INLINE void export_tile(void *first, int width, bool half, const Strand *values) {
   GPU_UNROLL
-  for (int i = 0; i < TILE_SQUARES; i++) store_strand(first, square_step(i) * width, half, values[i]);
+  for (int i = 0; i < TILE_SQUARES; i++)
+    store_strand(first, square_step(i) * width, half, values[i]);
 }
 
 INLINE void finish_tile(Share share, const TowerLayer *step, Cell corner, Strand bias,
                         const TileSums *sums, int tile) {
-  Kept *const to = board_cell(buffer_of(share, step->to), corner.row, first_square(), corner.column);
+  Kept *const to =
+      board_cell(buffer_of(share, step->to), corner.row, first_square(), corner.column);
   Strand values[TILE_SQUARES], scale = (Strand){0} + 1, shift = bias;
   if (step->excitation.squeeze.weights) {
-    const int gate = corner.row * share.columns + corner.column;
+    const int gate = corner.row * TILE_COLUMNS + corner.column;
     scale = *(const Strand *)&share.stage->scales[gate];
     shift = bias * scale + *(const Strand *)&share.stage->shifts[gate];
   }
@@ -90,14 +98,12 @@ INLINE void finish_tile(Share share, const TowerLayer *step, Cell corner, Strand
   for (int i = 0; i < TILE_SQUARES; i++) values[i] = tile_strand(sums, tile, i) * scale + shift;
   if (step->skip) {
     GPU_UNROLL
-    for (int i = 0; i < TILE_SQUARES; i++)
-      values[i] += load_strand(strand_cell(to, i));
+    for (int i = 0; i < TILE_SQUARES; i++) values[i] += load_strand(strand_cell(to, i));
   }
   activate_all((float *)values, TILE_SQUARES * STRAND, step->activation);
   if (step->to != NO_BUFFER) {
     GPU_UNROLL
-    for (int i = 0; i < TILE_SQUARES; i++)
-      keep_strand(strand_cell(to, i), share.half, values[i]);
+    for (int i = 0; i < TILE_SQUARES; i++) keep_strand(strand_cell(to, i), share.half, values[i]);
   }
   if (!step->output) return;
   const int width = step->layer.width;
@@ -114,18 +120,18 @@ INLINE void apply_columns(Share share, const TowerLayer *step, int first_column)
   Strand biases[OWN_TILES]; // fetched while the product runs
   GPU_UNROLL
   for (int tile = 0; tile < OWN_TILES; tile++) {
-    const int column = first_column + tile_corner(share.columns, tile).column;
+    const int column = first_column + tile_corner(tile).column;
     biases[tile] = *(const Strand *)&layer.biases[column < layer.width ? column : 0];
   }
   TileSums sums;
   multiply_tiles(&(TileProduct){buffer_of(share, step->from), layer.weights, layer.depth,
-                                layer.width, layer.taps, first_column, share.columns, share.boards},
+                                layer.width, layer.taps, first_column, share.boards},
                  &sums);
   if (step->from == PLANES_BUFFER) team_barrier();
   if (step->excitation.squeeze.weights) gate_sums(share, step, &sums, biases);
   GPU_UNROLL
   for (int tile = 0; tile < OWN_TILES; tile++) {
-    Cell corner = tile_corner(share.columns, tile);
+    Cell corner = tile_corner(tile);
     corner.column += first_column;
     if (corner.row < share.boards && corner.column < layer.width)
       finish_tile(share, step, corner, biases[tile], &sums, tile);
@@ -137,32 +143,27 @@ INLINE void carry_boards(Share share, const TowerLayer *steps, int step_count,
   stage_planes(share, histories, format);
   for (int i = 0; i < step_count; i++) {
     const TowerLayer step = steps[i];
-    for (int column = 0; column < step.layer.width; column += share.columns)
+    for (int column = 0; column < uniform(step.layer.width); column += TILE_COLUMNS)
       apply_columns(share, &step, column);
     stage_barrier();
   }
 }
 
-int tower_columns(const Device *device, bool half, int channels) {
-  enum { MOST_COLUMNS = 256 };
-  int columns = LEAST_COLUMNS;
-  while (columns < channels) columns *= 2;
-  return columns <= MOST_COLUMNS && columns <= device->matrix.buffer_channels[half] ? columns : 0;
-}
-
-void run_tower(const Device *device, const TowerLayer *steps, int step_count, int columns,
-               const History *histories, uint32_t count, int format, bool half) {
-  const uint32_t each = device->matrix.buffer_channels[half] / columns;
-  const uint32_t blocks = (count + each - 1) / each;
-#pragma omp target teams distribute LAUNCH(device, blocks, TILE_TEAMS)                             \
+void RUN_TOWER(const Device *device, const Tower *tower, const History *histories, uint32_t count) {
+  const TowerLayer *const steps = tower->steps;
+  const int step_count = tower->count, format = tower->format;
+  const bool half = tower->half;
+  const uint32_t each = tower->boards, blocks = (count + each - 1) / each;
+#pragma omp target teams distribute LAUNCH(device, blocks, TOWER_TEAMS(TILE_COLUMNS))              \
     is_device_ptr(steps, histories)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(TowerStage, stage)
 #pragma omp parallel num_threads(TEAM_THREADS)
     {
       const uint32_t first = block * each, boards = count - first < each ? count - first : each;
-      const Share share = {&stage, first, (int)boards, columns, half};
-      if (HAS_TILES) carry_boards(share, steps, step_count, histories, format);
+      if (TILES_FIT)
+        carry_boards((Share){&stage, first, (int)boards, half}, steps, step_count, histories,
+                     format);
     }
   }
 }

@@ -1,0 +1,77 @@
+// Boards in team memory, as the input of a product.
+//
+// A plane holds one run of channels for the 64 squares of a board, a cell to a square. Cells of
+// zeros lie between its ranks and between planes, so a convolution's tap is a shift of the address.
+#pragma once
+
+#include "offload/platform/lanes.h"
+#include "offload/platform/numbers.h"
+
+// The boards that a team carries through a tower, or 0; and the teams that share a multiprocessor.
+#ifndef X_BIG
+#define X_BIG 256
+#endif
+#if NVIDIA_WGMMA
+#define TOWER_BOARDS(columns) ((columns) >= X_BIG ? 512 / (columns) : 256 / (columns))
+#define TOWER_TEAMS(columns) ((columns) >= X_BIG ? 1 : 2)
+#elif NVIDIA_MMA
+#define TOWER_BOARDS(columns) (128 / (columns))
+#define TOWER_TEAMS(columns) 2
+#else
+#define TOWER_BOARDS(columns) (TARGET_GPU ? 0 : 256 / (columns))
+#define TOWER_TEAMS(columns) 1
+#endif
+
+#if NVIDIA_MMA
+typedef Half Kept;
+#else
+typedef float Kept;
+#endif
+
+enum {
+  KEPT_HALF = NVIDIA_MMA,
+  RANK_CELLS = 9,
+  PLANE_CELLS = 9 * RANK_CELLS,
+  FIRST_CELL = RANK_CELLS + 1
+};
+
+typedef Kept KeptRun __attribute__((vector_size(RUN * sizeof(Kept)), may_alias));
+
+// The cells for so many channels, of all boards together. They start as zeros, and then only
+// squares' cells are written.
+#define STAGE_CELLS(channels) ((channels) / RUN * PLANE_CELLS + FIRST_CELL)
+
+// Boards that follow one another in a stage.
+typedef struct {
+  KeptRun *cells;
+  int channels; // of each
+} Boards;
+
+INLINE Kept *board_cell(Boards boards, unsigned board, unsigned square, unsigned channel) {
+  const int plane = (int)((board * boards.channels + channel) / RUN);
+  return (Kept *)(boards.cells + plane * PLANE_CELLS + FIRST_CELL + (square + square / 8)) +
+         channel % RUN;
+}
+
+INLINE void clear_cells(KeptRun *cells, int count) {
+  for (int i = team_thread(); i < count; i += TEAM_THREADS) cells[i] = (KeptRun){0};
+}
+
+// From a square's cell to the one that a tap reads.
+INLINE int tap_shift(int taps, unsigned tap) {
+  return taps == 1 ? 0 : (int)(tap + tap * 11 / 32 * (RANK_CELLS - 3)) - FIRST_CELL;
+}
+
+// In fp16 it rounds the numbers, however the stage keeps them.
+INLINE void keep_run(Kept *first, bool half, Run run) {
+  if (half && !KEPT_HALF) run = __builtin_convertvector(__builtin_convertvector(run, HalfRun), Run);
+  store_run(first, 0, KEPT_HALF, run);
+}
+
+// A barrier after which products see what the team has written to its memory.
+INLINE void stage_barrier(void) {
+#if NVIDIA_WGMMA && !defined(X_NOFENCE)
+  __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory");
+#endif
+  team_barrier();
+}
