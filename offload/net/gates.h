@@ -7,24 +7,30 @@
 
 typedef float Four __attribute__((vector_size(4 * sizeof(float)), may_alias));
 
-// One output. Each `lanes` neighbouring lanes call it together, and share out the inputs.
-INLINE float dense_output(SmallLayer layer, const float *input, int output, int lanes) {
-  enum { AT_ONCE = 4 }; // loads in flight
-  const int fours = (int)((unsigned)layer.inputs / 4);
-  const Four *const weights = (const Four *)layer.weights + output;
-  const float bias = layer.weights[layer.inputs * layer.outputs + output];
-  Four sums = {0};
+// Makes `count` outputs, a constant of at most three: `first`, and each `stride` after it. Each
+// `lanes` neighbouring lanes call it together, and share out the inputs.
+INLINE void apply_small(SmallLayer layer, const float *input, int first, int stride, int count,
+                        int lanes, float *outputs) {
+  enum { LOADS = 4 }; // in flight
+  const int fours = (int)((unsigned)layer.inputs / 4), at_once = (LOADS + count - 1) / count;
+  const Four *const weights = (const Four *)layer.weights + first;
+  Four sums[3] = {0};
+  UNROLL
+  for (int i = 0; i < count; i++)
+    outputs[i] = layer.weights[layer.inputs * layer.outputs + first + i * stride];
   NO_UNROLL
-  for (int first = lane_index() % lanes; first < fours; first += AT_ONCE * lanes) {
-    Four loaded[AT_ONCE];
+  for (int start = lane_index() % lanes; start < fours; start += at_once * lanes) {
     UNROLL
-    for (int i = 0; i < AT_ONCE; i++)
-      loaded[i] = weights[(first + i * lanes < fours ? first + i * lanes : first) * layer.outputs];
-    UNROLL
-    for (int i = 0; i < AT_ONCE; i++)
-      if (first + i * lanes < fours) sums += loaded[i] * ((const Four *)input)[first + i * lanes];
+    for (int step = 0; step < at_once; step++) {
+      const int wanted = start + step * lanes, at = wanted < fours ? wanted : start;
+      const Four four = ((const Four *)input)[at] * (float)(at == wanted);
+      UNROLL
+      for (int i = 0; i < count; i++) sums[i] += weights[at * layer.outputs + i * stride] * four;
+    }
   }
-  return lanes_sum(sums[0] + sums[1] + (sums[2] + sums[3]), lanes) + bias;
+  UNROLL
+  for (int i = 0; i < count; i++)
+    outputs[i] += lanes_sum(sums[i][0] + sums[i][1] + (sums[i][2] + sums[i][3]), lanes);
 }
 
 // Three arrays in team memory, with a row of `pitch` numbers for each board.
@@ -43,20 +49,19 @@ INLINE void make_gates(Excitation excitation, Activation activation, Gates gates
   for (int first = warp_index() * (LANES / QUAD); first < items; first += TEAM_THREADS / QUAD) {
     const int item = (first + lane_index() / QUAD) % items;
     const int row = item / squeezed * gates.pitch, output = item % squeezed;
-    const float sum = dense_output(excitation.squeeze, gates.scales + row, output, QUAD);
+    float sum;
+    apply_small(excitation.squeeze, gates.scales + row, output, 0, 1, QUAD, &sum);
     if (first + lane_index() / QUAD < items && lane_index() % QUAD == 0)
       gates.squeezed[row + output] = activate(sum, activation);
   }
   team_barrier();
   for (int item = team_thread(); item < gates.boards * gates.pitch; item += TEAM_THREADS) {
     const int channel = item % gates.pitch, row = item - channel;
-    float scale = 0, shift = 0;
-    if (channel < channels) {
-      scale = sigmoid(dense_output(excitation.excite, gates.squeezed + row, channel, 1));
-      shift = dense_output(excitation.excite, gates.squeezed + row, channels + channel, 1);
-    }
-    gates.scales[row + channel] = scale;
-    gates.shifts[row + channel] = shift;
+    float pair[2] = {0};
+    if (channel < channels)
+      apply_small(excitation.excite, gates.squeezed + row, channel, channels, 2, 1, pair);
+    gates.scales[item] = channel < channels ? sigmoid(pair[0]) : 0;
+    gates.shifts[item] = pair[1];
   }
   team_barrier();
 }

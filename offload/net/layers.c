@@ -1,4 +1,5 @@
 // Convolutions, dense layers and squeeze-excitation, from device memory to device memory.
+#include <stdlib.h>
 #include "offload/net/gates.h"
 #include "offload/platform/matrix.h"
 
@@ -7,22 +8,26 @@ void pack_weights(const Device *device, const Layer *shape, int groups, const fl
                   bool half, const PackedLayer *packed) {
   const int inputs = shape->inputs, each = shape->outputs / groups, taps = shape->taps;
   const int height = packed->depth * packed->taps, padded = height / taps, width = packed->width;
+  const bool getenv_plain = getenv("X_PLAIN");
   const bool resident = packed->resident;
   void *const matrix = packed->weights;
 #pragma omp target teams distribute LAUNCH(device, width, 4) is_device_ptr(weights, matrix)
   for (int column = 0; column < width; column++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
-    for (int k = team_thread(); k < height; k += TEAM_THREADS) {
+    for (int input = team_thread(); input < padded; input += TEAM_THREADS) {
       const int group = column / (width / groups), place = column % (width / groups);
-      const int tap = k / padded, input = k % padded;
-      const size_t index = ((size_t)(group * each + place) * inputs + input) * taps + tap;
-      const float weight = place < each && input < inputs ? weights[index] : 0;
-      const WeightPlace w = taps == 9 ? (WeightPlace){taps, padded, tap, input, column}
-                                      : (WeightPlace){1, height, 0, k, column};
-      if (resident)
-        tile_store_weight(matrix, half, w, weight);
-      else
-        matrix_store_weight(matrix, half, w, weight);
+      if (place >= each || input >= inputs) continue;
+      const float *const own = weights + ((size_t)(group * each + place) * inputs + input) * taps;
+      float error = 0;
+      for (int tap = 0; tap < taps; tap++) {
+        const float wanted = own[tap] + error, weight = half ? (float)(Half)wanted : wanted;
+        if (!getenv_plain) error = wanted - weight;
+        const WeightPlace w = taps == 9 ? (WeightPlace){taps, padded, tap, input, column} : (WeightPlace){1, height, 0, tap * padded + input, column};
+        if (resident)
+          tile_store_weight(matrix, half, w, weight);
+        else
+          matrix_store_weight(matrix, half, w, weight);
+      }
     }
   }
 }

@@ -84,26 +84,24 @@ INLINE void write_policy(const HeadOutputs *heads, size_t position, const Histor
 }
 
 // The lanes of a warp share the work.
-INLINE float head_output(HeadEnd head, size_t position, int output) {
-  return dense_output(head.last, head.hidden + position * head.width, output, LANES);
+INLINE void end_head(HeadEnd head, size_t position, int count, float *outputs) {
+  apply_small(head.last, head.hidden + position * head.width, 0, 1, count, LANES, outputs);
 }
 
 INLINE Verdict judge(const HeadOutputs *heads, size_t position, Span policy) {
   Verdict verdict = {.policy = policy};
-  if (heads->moves_left.hidden)
-    verdict.moves_left = activate(head_output(heads->moves_left, position, 0), ACTIVATION_RELU);
-  float value[3] = {head_output(heads->value, position, 0)};
+  if (heads->moves_left.hidden) end_head(heads->moves_left, position, 1, &verdict.moves_left);
+  verdict.moves_left = rectify(verdict.moves_left);
+  float value[3];
   if (heads->value.last.outputs == 1) {
+    end_head(heads->value, position, 1, value);
     // tanh, and a NaN for an infinite input.
     verdict.q = 2 * sigmoid(2 * value[0]) - 1 + 0 * value[0];
     return verdict;
   }
+  end_head(heads->value, position, 3, value);
   float largest = value[0], total = 0;
-  UNROLL
-  for (int i = 1; i < 3; i++) {
-    value[i] = head_output(heads->value, position, i);
-    largest = value[i] > largest ? value[i] : largest;
-  }
+  for (int i = 1; i < 3; i++) largest = value[i] > largest ? value[i] : largest;
   for (int i = 0; i < 3; i++) total += verdict.wdl[i] = exponential(value[i] - largest);
   for (int i = 0; i < 3; i++) verdict.wdl[i] /= total;
   verdict.q = verdict.wdl[0] - verdict.wdl[2];

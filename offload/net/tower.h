@@ -15,6 +15,7 @@ _Static_assert(INPUT_WIDTH <= 2 * LEAST_COLUMNS, "the input planes fit in the tw
 // Lives in team memory.
 typedef struct {
   KeptRun cells[STAGE_CELLS(2 * BUFFER_CHANNELS)];
+  TowerLayer steps[2]; // this one and the next
   union {
     Bitboard masks[TILE_BOARDS][INPUT_WIDTH];
     struct {
@@ -133,18 +134,43 @@ INLINE void apply_columns(Share share, const TowerLayer *step, int first_column)
   for (int tile = 0; tile < OWN_TILES; tile++) {
     Cell corner = tile_corner(tile);
     corner.column += first_column;
-    if (corner.row < share.boards && corner.column < layer.width)
+    if (corner.row < share.boards && corner.column < step->layer.width)
       finish_tile(share, step, corner, biases[tile], &sums, tile);
   }
 }
 
+// A thread's share of a step, on its way to team memory.
+enum {
+  STEP_WORDS = sizeof(TowerLayer) / 4,
+  OWN_WORDS = (STEP_WORDS + TEAM_THREADS - 1) / TEAM_THREADS
+};
+typedef uint32_t Word __attribute__((may_alias));
+typedef struct {
+  Word words[OWN_WORDS];
+} StepPart;
+
+INLINE StepPart fetch_step(const TowerLayer *step) {
+  StepPart part;
+  for (int i = 0; i < OWN_WORDS; i++)
+    part.words[i] = ((const Word *)step)[(team_thread() + i * TEAM_THREADS) % STEP_WORDS];
+  return part;
+}
+
+INLINE void stage_step(StepPart part, TowerLayer *step) {
+  for (int i = 0, at = team_thread(); i < OWN_WORDS && at < STEP_WORDS; i++, at += TEAM_THREADS)
+    ((Word *)step)[at] = part.words[i];
+}
+
 INLINE void carry_boards(Share share, const TowerLayer *steps, int step_count,
                          const History *histories, int format) {
+  stage_step(fetch_step(steps), share.stage->steps);
   stage_planes(share, histories, format);
   for (int i = 0; i < step_count; i++) {
-    const TowerLayer step = steps[i];
-    for (int column = 0; column < uniform(step.layer.width); column += TILE_COLUMNS)
-      apply_columns(share, &step, column);
+    const TowerLayer *const step = &share.stage->steps[i & 1];
+    const StepPart next = fetch_step(&steps[i + 1 < step_count ? i + 1 : i]);
+    for (int column = 0; column < uniform(step->layer.width); column += TILE_COLUMNS)
+      apply_columns(share, step, column);
+    stage_step(next, &share.stage->steps[~i & 1]);
     stage_barrier();
   }
 }

@@ -29,13 +29,12 @@ typedef void (*RowSink)(const void *context, int row, int column, Run *sums, int
 
 enum { SINK_STRIDE = QUAD * RUN };
 
-INLINE int matrix_blocks(int rows, int width, Cell block) {
-  return (rows + block.row - 1) / block.row * ((width + block.column - 1) / block.column);
-}
-
+// Each team keeps to one column of blocks.
 INLINE int matrix_teams(int rows, int width, Blocking blocking) {
-  const int blocks = matrix_blocks(rows, width, blocking.block);
-  return blocks < blocking.most_teams ? blocks : blocking.most_teams;
+  const int down = (rows + blocking.block.row - 1) / blocking.block.row;
+  const int across = (width + blocking.block.column - 1) / blocking.block.column;
+  const int most = blocking.most_teams > across ? blocking.most_teams / across : 1;
+  return (down < most ? down : most) * across;
 }
 
 // The room for a layer's weights, which starts as zeros.

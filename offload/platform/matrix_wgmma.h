@@ -3,8 +3,8 @@
 // Each multiprocessor has one team, which makes block after block. Each of its two groups takes 64
 // rows, staged as a board, and all 256 columns. A round multiplies one slice of k at one tap.
 // Slices and rounds of weights are copied into two rings, some way ahead and across the ends of
-// blocks. The weights go by bulk copy, because ordinary loads would queue behind the input's slow
-// ones.
+// blocks. A block's addend goes through the ring too, as its first slices. The weights go by bulk
+// copy, because ordinary loads would queue behind the input's slow ones.
 #pragma once
 
 #include "offload/platform/wgmma.h"
@@ -14,6 +14,7 @@ enum {
   HALF_COLUMNS = 256,
   HALF_TEAMS = 1,
   ROW_RUNS = HALF_COLUMNS / SINK_STRIDE, // for each lane
+  BLOCK_SUMS = 2 * ROW_RUNS * RUN,
 
   RING_SLICE = 64,
   RING_SLICES = 6,
@@ -46,103 +47,148 @@ INLINE size_t half_weight_index(WeightPlace w) {
   return round * ROUND_WEIGHTS + (w.k % RING_SLICE / 8 * HALF_COLUMNS + dealt) * 8 + w.k % 8;
 }
 
-// A place in a team's work: a block, a slice or a round of it, and the slot of the ring for that.
+// What a team copies next.
 typedef struct {
-  int down, across, step, slot;
+  int row;  // the block's first
+  int step; // a slice of the block, which is negative in the addend; or a round
+  int slot; // in the ring
 } Progress;
 
 typedef struct {
   const Product *product;
   HalfStage *stage;
-  Cell blocks, stride; // all the blocks, and the way from one of this team's to its next
-  int slices, rounds;
-  Progress input, weights; // what is to be copied next
+  int column, stride; // the first of the team's columns, and the rows from a block to its next
+  int addend_slices, slices, rounds;
+  const Half *panel; // the team's weights
+  Progress input, weights;
+
+  // The slots that are in use, and the parity of the turns of the weights' ring.
+  int slice, round;
+  uint32_t parity;
 } Pipeline;
 
-INLINE void next_block(const Pipeline *p, Progress *at) {
-  at->step = 0;
-  at->across += p->stride.column;
-  at->down += p->stride.row + (at->across >= p->blocks.column);
-  if (at->across >= p->blocks.column) at->across -= p->blocks.column;
+INLINE int next_slot(int slot, int slots) { return slot == slots - 1 ? 0 : slot + 1; }
+
+// This thread's group has a ring of its own.
+INLINE KeptRun *ring_cell(const Pipeline *p, int slot, unsigned square, unsigned channel) {
+  const Boards rings = {p->stage->cells, RING_SLICES * RING_SLICE};
+  return (KeptRun *)board_cell(rings, (unsigned)team_thread() / GROUP_THREADS, square, channel) +
+         slot * SLICE_CELLS;
 }
 
-// Starts the copies of the next slice, as a group of their own. Each group of warps takes its
-// board.
+// Starts the copies of the next slice, as a group of their own.
 INLINE void start_slice(Pipeline *p) {
   enum { RUNS = RING_SLICE / RUN, ROWS = GROUP_THREADS / RUNS };
   const Product *const product = p->product;
-  const unsigned thread = team_thread(), board = thread / GROUP_THREADS,
-                 square = thread / RUNS % ROWS;
-  if (p->input.down < p->blocks.row) {
-    const int k = p->input.step * RING_SLICE + (int)(thread % RUNS * RUN);
-    const int row = p->input.down * HALF_ROWS + (int)(board * 64 + square),
-              pitch = product->depth + product->gap;
-    const Half *const from = (const Half *)product->input + ((size_t)row * pitch + k);
-    KeptRun *const to = (KeptRun *)board_cell((Boards){p->stage->cells, RING_SLICES * RING_SLICE},
-                                              board, square, thread % RUNS * RUN) +
-                        p->input.slot * SLICE_CELLS;
-    UNROLL
-    for (int i = 0; i < 64 / ROWS; i++) {
-      const bool real = k < product->depth && row + i * ROWS < product->rows;
-      start_copy(to + i * ROWS / 8 * RANK_CELLS, real ? from + i * ROWS * pitch : product->input,
-                 real);
-    }
-  }
+  const unsigned thread = team_thread(), square = thread / RUNS % ROWS,
+                 channel = thread % RUNS * RUN;
+  const bool addend = p->input.step < 0;
+  const int k = p->input.step * RING_SLICE + (addend ? p->column + HALF_COLUMNS : 0) + (int)channel;
+  const int row = p->input.row + (int)(thread / GROUP_THREADS * 64 + square);
+  const int pitch = addend ? product->width : product->depth + product->gap;
+  const int rows = k < (addend ? product->width : product->depth) ? product->rows - row : 0;
+  const Half *from =
+      (const Half *)(addend ? product->addend : product->input) + ((ptrdiff_t)row * pitch + k);
+  KeptRun *const to = ring_cell(p, p->input.slot, square, channel);
+  UNROLL
+  for (int i = 0; i < 64; i += ROWS, from += ROWS * pitch)
+    start_copy(to + i / 8 * RANK_CELLS, from, i < rows);
   __asm__ volatile("cp.async.commit_group;" ::: "memory");
-  p->input.slot = p->input.slot == RING_SLICES - 1 ? 0 : p->input.slot + 1;
-  if (++p->input.step == p->slices) next_block(p, &p->input);
+  p->input.slot = next_slot(p->input.slot, RING_SLICES);
+  if (++p->input.step == p->slices)
+    p->input = (Progress){p->input.row + p->stride, -p->addend_slices, p->input.slot};
 }
 
-// The slice before the awaited one is still in use, so one slot is never being filled.
-INLINE void await_slice(void) {
+// Waits for the next slice. The present one may still be in use, but the one before it is refilled.
+INLINE void turn_ring(Pipeline *p) {
   __asm__ volatile("cp.async.wait_group %0;" : : "n"(RING_SLICES - 3) : "memory");
+  stage_barrier();
+  p->slice = next_slot(p->slice, RING_SLICES);
 }
 
 INLINE void start_weights(Pipeline *p) {
-  const size_t round = (size_t)p->weights.across * p->rounds + p->weights.step;
-  if (team_thread() == 0 && p->weights.down < p->blocks.row)
+  if (team_thread() == 0 && p->weights.row < p->product->rows)
     start_bulk_copy(p->stage->weights[p->weights.slot],
-                    (const Half *)p->product->weights + round * ROUND_WEIGHTS,
+                    p->panel + (size_t)p->weights.step * ROUND_WEIGHTS,
                     ROUND_WEIGHTS * sizeof(Half), &p->stage->bells[p->weights.slot]);
-  p->weights.slot = p->weights.slot == RING_ROUNDS - 1 ? 0 : p->weights.slot + 1;
-  if (++p->weights.step == p->rounds) next_block(p, &p->weights);
+  p->weights.slot = next_slot(p->weights.slot, RING_ROUNDS);
+  if (++p->weights.step == p->rounds)
+    p->weights = (Progress){p->weights.row + p->stride, 0, p->weights.slot};
 }
 
-INLINE Pipeline open_pipeline(const Product *product, int team, int teams, HalfStage *stage) {
+INLINE void open_pipeline(const Product *product, int team, int teams, HalfStage *stage,
+                          Pipeline *p) {
   const int across = (product->width + HALF_COLUMNS - 1) / HALF_COLUMNS,
             slices = slice_count(product->depth);
-  const Progress first = {team / across, team % across};
-  Pipeline p = {product,
-                stage,
-                {(product->rows + HALF_ROWS - 1) / HALF_ROWS, across},
-                {teams / across, teams % across},
-                slices,
-                slices * product->taps,
-                first,
-                first};
-  if (team_thread() < RING_ROUNDS) open_bell(&stage->bells[team_thread()]);
+  const int row = team / across * HALF_ROWS, rounds = slices * product->taps,
+            thread = team_thread();
+  const int addend_slices = product->addend ? HALF_COLUMNS / RING_SLICE : 0;
+  *p = (Pipeline){product,
+                  stage,
+                  team % across * HALF_COLUMNS,
+                  teams / across * HALF_ROWS,
+                  addend_slices,
+                  slices,
+                  rounds,
+                  (const Half *)product->weights + (size_t)(team % across) * rounds * ROUND_WEIGHTS,
+                  {row, -addend_slices},
+                  {row}};
+  const float bias = p->column + thread < product->width ? product->biases[p->column + thread] : 0;
+  if (thread < RING_ROUNDS) open_bell(&stage->bells[thread]);
   if (product->taps > 1) clear_cells(stage->cells, sizeof stage->cells / sizeof(KeptRun));
   stage_barrier();
-  return p;
+  for (int i = 0; i < RING_ROUNDS - 1; i++) start_weights(p);
+  NO_UNROLL
+  for (int i = 0; i < RING_SLICES - 1; i++) start_slice(p);
+  stage->biases[thread] = bias;
+  __asm__ volatile("cp.async.wait_group %0;" : : "n"(RING_SLICES - 2) : "memory");
+  stage_barrier();
 }
 
-// The slots that are in use, and how often the weights' ring has gone round.
-typedef struct {
-  int slice, round;
-  uint32_t parity;
-} Slots;
+// A lane has ROW_RUNS runs of an upper row of the block, and of the eighth row after it.
+INLINE Cell own_corner(void) {
+  const unsigned thread = fresh_thread();
+  return (Cell){(int)(thread / LANES * 16 + thread % LANES / QUAD), (int)(thread % QUAD * RUN)};
+}
 
-INLINE void multiply_block(Pipeline *p, Slots *slots, float *sums) {
+INLINE int sum_index(int lower, int index) { return index / 2 * 4 + lower * 2 + index % 2; }
+
+// The sums start as the biases and the addend.
+INLINE void start_sums(Pipeline *p, float *sums) {
+  enum { SLICE_RUNS = RING_SLICE / SINK_STRIDE };
+  const Cell own = own_corner();
+  UNROLL
+  for (int run = 0; run < ROW_RUNS; run++) {
+    const Run biases = load_staged(&p->stage->biases[own.column + run * SINK_STRIDE]);
+    UNROLL
+    for (int i = 0; i < 2 * RUN; i++) sums[sum_index(i % 2, run * RUN + i / 2)] = biases[i / 2];
+  }
+  if (p->addend_slices == 0) return;
+  UNROLL
+  for (int first = 0; first < ROW_RUNS; first += SLICE_RUNS) {
+    const KeptRun *const cell = ring_cell(p, p->slice, own.row % 64, own.column);
+    UNROLL
+    for (int i = 0; i < 2 * SLICE_RUNS; i++) {
+      const Run terms = load_run(cell + i / 2 * QUAD * PLANE_CELLS + i % 2 * RANK_CELLS, 0, true);
+      UNROLL
+      for (int j = 0; j < RUN; j++) sums[sum_index(i % 2, (first + i / 2) * RUN + j)] += terms[j];
+    }
+    turn_ring(p);
+    start_slice(p);
+  }
+}
+
+INLINE void multiply_block(Pipeline *p, float *sums) {
   const int taps = p->product->taps;
-  const uint32_t board =
-      team_address(p->stage->cells) / sizeof(KeptRun) + FIRST_CELL +
-      uniform((int)((unsigned)team_thread() / GROUP_THREADS)) * RING_SLICES * SLICE_CELLS;
+  const uint32_t ring = uniform((int)(team_address(ring_cell(p, 0, 0, 0)) / sizeof(KeptRun)));
+  int left = p->rounds, tap = 0;
+  pin_sums(sums, BLOCK_SUMS);
   NO_UNROLL
-  for (int round = 0, tap = 0; round < p->rounds; round++) {
-    const uint32_t input = board + slots->slice * SLICE_CELLS + tap_shift(taps, tap);
-    const uint32_t weights = team_address(p->stage->weights[slots->round]) / sizeof(KeptRun);
-    await_bell(&p->stage->bells[slots->round], slots->parity);
-    open_group(sums, 2 * ROW_RUNS * RUN);
+  do {
+    const uint32_t input = ring + p->slice * SLICE_CELLS + tap_shift(taps, tap);
+    const uint32_t weights = team_address(p->stage->weights[p->round]) / sizeof(KeptRun);
+    await_bell(&p->stage->bells[p->round], p->parity);
+    open_group(sums, BLOCK_SUMS);
     UNROLL
     for (int i = 0; i < RING_SLICE / 8; i += 2)
       group_multiply_256(describe_operand(input + i * PLANE_CELLS, PLANE_CELLS, RANK_CELLS),
@@ -150,85 +196,37 @@ INLINE void multiply_block(Pipeline *p, Slots *slots, float *sums) {
     close_group();
     finish_earlier_groups();
 
-    const bool onward = ++tap == taps;
-    if (onward) await_slice();
-    stage_barrier();
+    tap = next_slot(tap, taps);
+    if (tap == 0)
+      turn_ring(p);
+    else
+      team_barrier();
     start_weights(p);
-    if (++slots->round == RING_ROUNDS) slots->round = 0, slots->parity ^= 1;
-    if (onward) {
-      start_slice(p);
-      tap = 0;
-      slots->slice = slots->slice == RING_SLICES - 1 ? 0 : slots->slice + 1;
-    }
-  }
-  finish_groups(sums, 2 * ROW_RUNS * RUN);
-}
-
-// A lane has runs of row `first.row` and of the eighth after it.
-INLINE void fetch_addends(const Product *product, Cell first, HalfRun addends[2][ROW_RUNS]) {
-  UNROLL
-  for (int i = 0; i < 2; i++) {
-    const Half *const row = (const Half *)product->addend +
-                            ((size_t)(first.row + 8 * i) * product->width + first.column);
-    UNROLL
-    for (int run = 0; run < ROW_RUNS; run++)
-      addends[i][run] =
-          first.row + 8 * i < product->rows && first.column + run * SINK_STRIDE < product->width
-              ? *(const HalfRun *)(row + run * SINK_STRIDE)
-              : (HalfRun){0};
-  }
-}
-
-// Where a lane keeps number `index` of its upper or lower row.
-INLINE int sum_index(int lower, int index) { return index / 2 * 4 + lower * 2 + index % 2; }
-
-INLINE void add_run(float *sums, int lower, int run, Run terms) {
-  UNROLL
-  for (int i = 0; i < RUN; i++) sums[sum_index(lower, run * RUN + i)] += terms[i];
+    if (tap == 0) start_slice(p);
+    p->round = next_slot(p->round, RING_ROUNDS);
+    p->parity ^= p->round == 0;
+  } while (--left > 0);
+  finish_groups(sums, BLOCK_SUMS);
 }
 
 INLINE void half_product(const Product *product, int team, int teams, HalfStage *stage,
                          RowSink sink, const void *context) {
-  const unsigned thread = team_thread();
-  const Cell own = {(int)(thread / LANES * 16 + thread % LANES / QUAD), (int)(thread % QUAD * RUN)};
-  Pipeline p = open_pipeline(product, team, teams, stage);
-  Progress at = p.input;
-  for (int i = 0; i < RING_ROUNDS - 1; i++) start_weights(&p);
-  NO_UNROLL
-  for (int i = 0; i < RING_SLICES - 1; i++) start_slice(&p);
-  __asm__ volatile("cp.async.wait_group %0;" : : "n"(RING_SLICES - 2) : "memory");
-  stage_barrier();
-
-  Slots slots = {0};
-  for (; at.down < p.blocks.row; next_block(&p, &at)) {
-    const Cell first = {at.down * HALF_ROWS + own.row, at.across * HALF_COLUMNS + own.column};
-    HalfRun addends[2][ROW_RUNS];
-    if (product->addend) fetch_addends(product, first, addends);
-    float sums[2 * ROW_RUNS * RUN] = {0};
-    const int bias_column = at.across * HALF_COLUMNS + (int)thread;
-    const float bias = bias_column < product->width ? product->biases[bias_column] : 0;
-    multiply_block(&p, &slots, sums);
-    stage->biases[thread] = bias;
-    team_barrier();
-    if (product->addend) {
-      UNROLL
-      for (int i = 0; i < 2 * ROW_RUNS; i++)
-        add_run(sums, i % 2, i / 2, __builtin_convertvector(addends[i % 2][i / 2], Run));
-    }
+  Pipeline p;
+  const int across = (product->width + HALF_COLUMNS - 1) / HALF_COLUMNS;
+  open_pipeline(product, team, teams, stage, &p);
+  for (int row = team / across * HALF_ROWS; row < product->rows; row += p.stride) {
+    float sums[BLOCK_SUMS];
+    start_sums(&p, sums);
+    multiply_block(&p, sums);
     UNROLL
-    for (int run = 0; run < ROW_RUNS; run++) {
-      const Run biases = load_staged(&stage->biases[own.column + run * SINK_STRIDE]);
-      add_run(sums, 0, run, biases);
-      add_run(sums, 1, run, biases);
-    }
-    pin_sums(sums, 2 * ROW_RUNS * RUN);
-    UNROLL
-    for (int i = 0; i < 2; i++) {
-      Run row[ROW_RUNS];
+    for (int lower = 0; lower < 2; lower++) {
+      const Cell own = own_corner();
+      Run runs[ROW_RUNS];
       UNROLL
-      for (int j = 0; j < ROW_RUNS * RUN; j++) row[j / RUN][j % RUN] = sums[sum_index(i, j)];
-      sink(context, first.row + 8 * i, first.column, row, ROW_RUNS);
+      for (int i = 0; i < ROW_RUNS * RUN; i++) runs[i / RUN][i % RUN] = sums[sum_index(lower, i)];
+      sink(context, row + own.row + 8 * lower, p.column + own.column, runs, ROW_RUNS);
     }
   }
-  if (thread < RING_ROUNDS) close_bell(&stage->bells[thread]);
+  finish_copies();
+  if (team_thread() < RING_ROUNDS) close_bell(&stage->bells[team_thread()]);
 }

@@ -12,6 +12,13 @@ INLINE uint32_t team_address(const void *pointer) {
   return (uint32_t)(uintptr_t)(const __attribute__((address_space(3))) char *)pointer;
 }
 
+// As team_thread(). What is made from this one is not computed early and then kept in a register.
+INLINE unsigned fresh_thread(void) {
+  unsigned thread;
+  __asm__ volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
+  return thread % TEAM_THREADS;
+}
+
 // Keeps its place among the other instructions here, so that it can be issued early.
 INLINE Words load_constant(const Words *from) {
   uint32_t a, b, c, d;

@@ -30,13 +30,13 @@ INLINE Cell group_corner(int group) {
 }
 
 INLINE Cell tile_corner(int tile) {
-  const unsigned thread = team_thread();
+  const unsigned thread = fresh_thread();
   const Cell first = group_corner((int)(thread / GROUP_THREADS));
   return (Cell){first.row + tile / GROUP_STRIPS, first.column + tile % GROUP_STRIPS * 64 +
                                                      (int)(thread % GROUP_THREADS / 4 * STRAND)};
 }
 
-INLINE int first_square(void) { return (team_thread() & 3) * 2; }
+INLINE int first_square(void) { return (int)(fresh_thread() % 4 * 2); }
 INLINE int square_step(int index) { return index / 2 * 8 + index % 2; }
 
 INLINE Strand tile_strand(const TileSums *sums, int tile, int index) {
@@ -71,23 +71,25 @@ typedef struct {
   int square, squares;
   uint32_t cell, board_cells; // what the group's first board reads next, and the way to the second
   uint32_t tap;               // one bit, which moves up at each tap
-  bool convolution;
+  int taps;
 } Cursor;
 
 INLINE Cursor start_cursor(const TileProduct *product, Cell corner) {
   const int height = uniform(product->taps * product->depth), taps = uniform(product->taps);
+  const unsigned thread = fresh_thread();
   const Kept *const first = board_cell(product->input, corner.row, 0, 0);
   Cursor at = {.squares = (int)((unsigned)height / MATRIX_STEP),
                .cell = uniform((int)(team_address(first) / sizeof(KeptRun))) + tap_shift(taps, 0),
                .board_cells = (unsigned)uniform(product->input.channels) / RUN * PLANE_CELLS,
                .tap = 1,
-               .convolution = taps > 1};
+               .taps = taps};
   UNROLL
   for (int i = 0; i < GROUP_STRIPS; i++) {
-    const int wanted = product->first_column + corner.column + i * 64 + warp_index() % 4 * 16;
+    const int wanted =
+        product->first_column + corner.column + i * 64 + (int)(thread / LANES % 4 * 16);
     const unsigned column = wanted < product->width ? wanted : 0, place = column % MATRIX_STEP;
     at.strips[i] = (const Words *)product->weights +
-                   ((column - place) * height + place * MATRIX_STEP) / RUN + lane_index();
+                   ((column - place) * height + place * MATRIX_STEP) / RUN + thread % LANES;
   }
   return at;
 }
@@ -109,7 +111,7 @@ INLINE void multiply_square(Cursor *at, WeightSquare weights, TileNumbers *sums)
                     sums[tile]);
   }
   at->square++;
-  at->cell += !at->convolution      ? ONWARD
+  at->cell += at->taps == 1         ? ONWARD
               : at->tap == LAST_TAP ? ONWARD - 2 * FIRST_CELL
               : at->tap & ENDS_RANK ? RANK_CELLS - 2
                                     : 1;
@@ -121,10 +123,10 @@ INLINE void multiply_square(Cursor *at, WeightSquare weights, TileNumbers *sums)
 INLINE void multiply_round(Cursor *at, WeightSquare now[2], WeightSquare next[2],
                            TileNumbers *sums) {
   // This is zero. It keeps the new loads from being issued before the wait for the last ones.
-  const int arrived = (int)(now[0][0][0][0] & (unsigned)at->squares >> 30);
-  if (at->square + 4 <= at->squares) {
-    load_square(at, at->square + arrived + 2, next[0]);
-    load_square(at, at->square + arrived + 3, next[1]);
+  const int arrived = (int)(now[0][0][0][0] & (unsigned)at->taps >> 4);
+  if (at->square + 4 + arrived <= at->squares) {
+    load_square(at, at->square + 2, next[0]);
+    load_square(at, at->square + 3, next[1]);
   }
   open_group(sums[0], OWN_SUMS);
   multiply_square(at, now[0], sums);
@@ -134,7 +136,7 @@ INLINE void multiply_round(Cursor *at, WeightSquare now[2], WeightSquare next[2]
 }
 
 INLINE void multiply_tiles(const TileProduct *product, TileSums *sums) {
-  const Cell corner = group_corner(uniform((int)((unsigned)team_thread() / GROUP_THREADS)));
+  const Cell corner = group_corner(uniform((int)(fresh_thread() / GROUP_THREADS)));
   *sums = (TileSums){0};
   if (uniform(corner.row >= product->boards ||
               product->first_column + corner.column >= product->width))
