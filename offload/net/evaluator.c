@@ -16,7 +16,7 @@
 
 enum {
   GPU_POSITIONS = 2048, // in flight
-  GPU_CREWS = 2,
+  GPU_CREWS = 4,
   LEAST_BATCH = 128,     // that is worth a crew
   THREAD_BATCH = 16,     // a CPU thread's share, which stays in its cache
   BATCH_MOVES = 1 << 18, // played in all the games of a request

@@ -5,14 +5,19 @@
 #include "offload/net/kernels.h"
 #include "offload/platform/lanes.h"
 
+// The weights that a thread has on their way at once. A kernel with registers to spare asks for
+// more.
+#ifndef SMALL_LOADS
+#define SMALL_LOADS 4
+#endif
+
 typedef float Four __attribute__((vector_size(4 * sizeof(float)), may_alias));
 
 // Makes `count` outputs, a constant of at most three: `first`, and each `stride` after it. Each
 // `lanes` neighbouring lanes call it together, and share out the inputs.
 INLINE void apply_small(SmallLayer layer, const float *input, int first, int stride, int count,
                         int lanes, float *outputs) {
-  enum { LOADS = 4 }; // in flight
-  const int fours = (int)((unsigned)layer.inputs / 4), at_once = (LOADS + count - 1) / count;
+  const int fours = (int)((unsigned)layer.inputs / 4), at_once = (SMALL_LOADS + count - 1) / count;
   const Four *const weights = (const Four *)layer.weights + first;
   Four sums[3] = {0};
   UNROLL

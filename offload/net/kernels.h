@@ -57,8 +57,8 @@ typedef struct {
   bool resident; // packed for run_tower, not for apply_layer
 } PackedLayer;
 
-// Fills `packed` from weights laid out as `shape` says. Each of `groups` parts of the outputs is
-// padded on its own.
+// Fills `packed`, which starts as zeros, from weights laid out as `shape` says. Each of `groups`
+// parts of the outputs is padded on its own.
 void pack_weights(const Device *device, const Layer *shape, int groups, const float *weights,
                   bool half, const PackedLayer *packed);
 

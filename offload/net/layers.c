@@ -1,14 +1,13 @@
 // Convolutions, dense layers and squeeze-excitation, from device memory to device memory.
-#include <stdlib.h>
 #include "offload/net/gates.h"
 #include "offload/platform/matrix.h"
 
-// A team takes one column.
+// A team takes one column. Each tap of an input makes up for the rounding of the one before: they
+// read alike numbers, so their errors then tend to cancel.
 void pack_weights(const Device *device, const Layer *shape, int groups, const float *weights,
                   bool half, const PackedLayer *packed) {
   const int inputs = shape->inputs, each = shape->outputs / groups, taps = shape->taps;
   const int height = packed->depth * packed->taps, padded = height / taps, width = packed->width;
-  const bool getenv_plain = getenv("X_PLAIN");
   const bool resident = packed->resident;
   void *const matrix = packed->weights;
 #pragma omp target teams distribute LAUNCH(device, width, 4) is_device_ptr(weights, matrix)
@@ -21,8 +20,9 @@ void pack_weights(const Device *device, const Layer *shape, int groups, const fl
       float error = 0;
       for (int tap = 0; tap < taps; tap++) {
         const float wanted = own[tap] + error, weight = half ? (float)(Half)wanted : wanted;
-        if (!getenv_plain) error = wanted - weight;
-        const WeightPlace w = taps == 9 ? (WeightPlace){taps, padded, tap, input, column} : (WeightPlace){1, height, 0, tap * padded + input, column};
+        error = wanted - weight;
+        const WeightPlace w = taps == 9 ? (WeightPlace){taps, padded, tap, input, column}
+                                        : (WeightPlace){1, height, 0, tap * padded + input, column};
         if (resident)
           tile_store_weight(matrix, half, w, weight);
         else

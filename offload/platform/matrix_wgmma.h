@@ -20,12 +20,13 @@ enum {
   RING_SLICES = 6,
   RING_ROUNDS = 3,
   ROUND_WEIGHTS = RING_SLICE * HALF_COLUMNS,
-  SLICE_CELLS = RING_SLICE / RUN * PLANE_CELLS,
+  LINE = RING_SLICE * sizeof(Half),
+  SLOT_BYTES = PLANE_CELLS * LINE,
 };
 
 typedef struct {
   _Alignas(128) Half weights[RING_ROUNDS][ROUND_WEIGHTS];
-  KeptRun cells[STAGE_CELLS(2 * RING_SLICES * RING_SLICE)];
+  KeptRun input[(2 * RING_SLICES * SLOT_BYTES + FIRST_CELL * LINE) / sizeof(KeptRun)];
   float biases[HALF_COLUMNS];
   Bell bells[RING_ROUNDS];
 } HalfStage;
@@ -69,11 +70,12 @@ typedef struct {
 
 INLINE int next_slot(int slot, int slots) { return slot == slots - 1 ? 0 : slot + 1; }
 
-// This thread's group has a ring of its own.
-INLINE KeptRun *ring_cell(const Pipeline *p, int slot, unsigned square, unsigned channel) {
-  const Boards rings = {p->stage->cells, RING_SLICES * RING_SLICE};
-  return (KeptRun *)board_cell(rings, (unsigned)team_thread() / GROUP_THREADS, square, channel) +
-         slot * SLICE_CELLS;
+// A slot is laid out as one plane of boards.h, but its cells are lines of RING_SLICE channels,
+// which is what asynchronous copies want. This thread's group has a ring of its own.
+INLINE uint32_t ring_address(const Pipeline *p, int slot, unsigned square, unsigned channel) {
+  const unsigned ring = (unsigned)team_thread() / GROUP_THREADS * RING_SLICES * SLOT_BYTES;
+  return team_address(p->stage->input) + ring + (FIRST_CELL + square + square / 8) * LINE +
+         channel * sizeof(Half) + slot * SLOT_BYTES;
 }
 
 // Starts the copies of the next slice, as a group of their own.
@@ -89,10 +91,10 @@ INLINE void start_slice(Pipeline *p) {
   const int rows = k < (addend ? product->width : product->depth) ? product->rows - row : 0;
   const Half *from =
       (const Half *)(addend ? product->addend : product->input) + ((ptrdiff_t)row * pitch + k);
-  KeptRun *const to = ring_cell(p, p->input.slot, square, channel);
+  const uint32_t to = ring_address(p, p->input.slot, square, channel);
   UNROLL
   for (int i = 0; i < 64; i += ROWS, from += ROWS * pitch)
-    start_copy(to + i / 8 * RANK_CELLS, from, i < rows);
+    start_copy_at(swizzle(to + i / 8 * RANK_CELLS * LINE), from, i < rows);
   __asm__ volatile("cp.async.commit_group;" ::: "memory");
   p->input.slot = next_slot(p->input.slot, RING_SLICES);
   if (++p->input.step == p->slices)
@@ -135,7 +137,7 @@ INLINE void open_pipeline(const Product *product, int team, int teams, HalfStage
                   {row}};
   const float bias = p->column + thread < product->width ? product->biases[p->column + thread] : 0;
   if (thread < RING_ROUNDS) open_bell(&stage->bells[thread]);
-  if (product->taps > 1) clear_cells(stage->cells, sizeof stage->cells / sizeof(KeptRun));
+  if (product->taps > 1) clear_cells(stage->input, sizeof stage->input / sizeof(KeptRun));
   stage_barrier();
   for (int i = 0; i < RING_ROUNDS - 1; i++) start_weights(p);
   NO_UNROLL
@@ -166,10 +168,13 @@ INLINE void start_sums(Pipeline *p, float *sums) {
   if (p->addend_slices == 0) return;
   UNROLL
   for (int first = 0; first < ROW_RUNS; first += SLICE_RUNS) {
-    const KeptRun *const cell = ring_cell(p, p->slice, own.row % 64, own.column);
+    const uint32_t line = ring_address(p, p->slice, own.row % 64, own.column);
     UNROLL
     for (int i = 0; i < 2 * SLICE_RUNS; i++) {
-      const Run terms = load_run(cell + i / 2 * QUAD * PLANE_CELLS + i % 2 * RANK_CELLS, 0, true);
+      const uint32_t at =
+          swizzle(line + i / 2 * SINK_STRIDE * sizeof(Half) + i % 2 * RANK_CELLS * LINE);
+      const Run terms =
+          load_run((const char *)p->stage->input + (at - team_address(p->stage->input)), 0, true);
       UNROLL
       for (int j = 0; j < RUN; j++) sums[sum_index(i % 2, (first + i / 2) * RUN + j)] += terms[j];
     }
@@ -180,18 +185,19 @@ INLINE void start_sums(Pipeline *p, float *sums) {
 
 INLINE void multiply_block(Pipeline *p, float *sums) {
   const int taps = p->product->taps;
-  const uint32_t ring = uniform((int)(team_address(ring_cell(p, 0, 0, 0)) / sizeof(KeptRun)));
+  const uint32_t ring = uniform((int)ring_address(p, 0, 0, 0));
   int left = p->rounds, tap = 0;
   pin_sums(sums, BLOCK_SUMS);
   NO_UNROLL
   do {
-    const uint32_t input = ring + p->slice * SLICE_CELLS + tap_shift(taps, tap);
+    const uint32_t input =
+        (ring + p->slice * SLOT_BYTES + tap_shift(taps, tap) * LINE) / sizeof(KeptRun);
     const uint32_t weights = team_address(p->stage->weights[p->round]) / sizeof(KeptRun);
     await_bell(&p->stage->bells[p->round], p->parity);
     open_group(sums, BLOCK_SUMS);
     UNROLL
     for (int i = 0; i < RING_SLICE / 8; i += 2)
-      group_multiply_256(describe_operand(input + i * PLANE_CELLS, PLANE_CELLS, RANK_CELLS),
+      group_multiply_256(describe_lines(input + i, RANK_CELLS * LINE / sizeof(KeptRun)),
                          describe_operand(weights + i * HALF_COLUMNS, HALF_COLUMNS, 8), sums);
     close_group();
     finish_earlier_groups();

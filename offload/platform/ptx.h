@@ -60,11 +60,15 @@ INLINE void multiply_fragments(Words left, uint32_t right_0, uint32_t right_8, f
 }
 
 // Copies eight halves to team memory, or zeros if they are not `real`.
-INLINE void start_copy(void *to, const Half *from, bool real) {
+INLINE void start_copy_at(uint32_t to, const Half *from, bool real) {
   __asm__ volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;"
                    :
-                   : "r"(team_address(to)), "l"(from), "r"(real ? 16 : 0)
+                   : "r"(to), "l"(from), "r"(real ? 16 : 0)
                    : "memory");
+}
+
+INLINE void start_copy(Half *to, const Half *from, bool real) {
+  start_copy_at(team_address(to), from, real);
 }
 
 INLINE void finish_copies(void) { __asm__ volatile("cp.async.wait_all;" ::: "memory"); }

@@ -48,6 +48,13 @@ INLINE uint64_t describe_operand(uint32_t first, uint32_t next_k, uint32_t next_
   return (uint64_t)next_rows << 32 | (uint32_t)(first + (next_k << 16));
 }
 
+// Or its rows are lines of 128 bytes, in which each 16 bytes stand at swizzle(their address).
+INLINE uint64_t describe_lines(uint32_t first, uint32_t next_rows) {
+  return 1ULL << 62 | describe_operand(first, 1, next_rows);
+}
+
+INLINE uint32_t swizzle(uint32_t address) { return address ^ (address >> 3 & 0x70); }
+
 // These add a 64x16 by 16x64 product, and one by 16x256. Of each eight columns a lane has two
 // neighbours in an upper row, and then in a lower.
 INLINE void group_multiply_64(Words left, uint64_t right, float *sums) {
