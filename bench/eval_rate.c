@@ -1,7 +1,9 @@
 // eval_rate NET [BACKEND [PRECISION [POSITIONS]]]
 //
 // Times rk_evaluate from varied games in host memory to legal-move probabilities and values in
-// host memory, and checks a sample of the last timed results against the reference.
+// host memory, and checks a sample of the last timed results against the reference. On the host
+// each call is followed by an sgemm on each core, to compare their FLOP rates.
+#include <cblas.h>
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +12,7 @@
 #include "src/base/message.h"
 #include "src/diff/compare.h"
 
-enum { ROUNDS = 15, SETS = 4, CHECKED = 128 };
+enum { ROUNDS = 15, SETS = 4, CHECKED = 128, SIDE = 1536 };
 
 typedef struct {
   rk_net *net;
@@ -19,10 +21,22 @@ typedef struct {
   Games games; // SETS of them, taken in turn
   size_t count;
   rk_evaluation *results;
+  float *matrices; // sgemm's input, and each core's output
 } Bench;
 
 static int compare_doubles(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+// In FLOP/s. The reference backend has set OpenBLAS to one thread a call.
+static double sgemm_rate(float *matrices) {
+  const int cores = omp_get_num_procs();
+  const double start = omp_get_wtime();
+#pragma omp parallel for num_threads(cores)
+  for (int i = 1; i <= cores; i++)
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, SIDE, SIDE, SIDE, 1, matrices, SIDE,
+                matrices, SIDE, 0, matrices + (size_t)i * SIDE * SIDE, SIDE);
+  return 2.0 * cores * SIDE * SIDE * SIDE / (omp_get_wtime() - start);
 }
 
 static rk_status prepare(Bench *b, int argc, char **argv, rk_message *message) {
@@ -35,7 +49,10 @@ static rk_status prepare(Bench *b, int argc, char **argv, rk_message *message) {
     return failure(message, RK_BAD_INPUT,
                    "usage: eval_rate NET [device|host [fp16|fp32 [POSITIONS]]]");
   b->results = calloc(b->count, sizeof *b->results);
-  rk_status status = b->results ? rk_net_load(argv[1], &b->net, message) : out_of_memory(message);
+  if (host) b->matrices = malloc((omp_get_num_procs() + 1) * sizeof(float) * SIDE * SIDE);
+  for (int i = 0; b->matrices && i < SIDE * SIDE; i++) b->matrices[i] = (float)(i % 97 - 48) / 64;
+  rk_status status = b->results && (b->matrices || !host) ? rk_net_load(argv[1], &b->net, message)
+                                                          : out_of_memory(message);
   if (status == RK_OK)
     status = rk_backend_open(&(rk_backend_options){host ? RK_BACKEND_HOST : RK_BACKEND_DEVICE},
                              &b->backend, message);
@@ -51,7 +68,7 @@ static rk_status prepare(Bench *b, int argc, char **argv, rk_message *message) {
 }
 
 static rk_status measure(Bench *b, rk_message *message) {
-  double seconds[ROUNDS];
+  double seconds[ROUNDS], sgemm[ROUNDS] = {0};
   const rk_game *const *games = NULL;
   for (int round = -SETS; round < ROUNDS; round++) {
     games = game_list(b->games) + (round + SETS) % SETS * b->count;
@@ -59,7 +76,9 @@ static rk_status measure(Bench *b, rk_message *message) {
     const rk_status status = rk_evaluate(b->timed, games, b->count, b->results, message);
     if (status != RK_OK) return status;
     if (round >= 0) seconds[round] = omp_get_wtime() - start;
+    if (round >= 0 && b->matrices) sgemm[round] = sgemm_rate(b->matrices);
   }
+  qsort(sgemm, ROUNDS, sizeof *sgemm, compare_doubles);
   qsort(seconds, ROUNDS, sizeof *seconds, compare_doubles);
 
   Comparison check = {0};
@@ -84,6 +103,10 @@ static rk_status measure(Bench *b, rk_message *message) {
          precision == RK_PRECISION_FP16 ? "fp16" : "fp32", b->count, rate,
          rate * (double)rk_net_describe(b->net).flops / 1e12, 1e3 * seconds[ROUNDS / 2],
          1e3 * seconds[0], 1e3 * seconds[ROUNDS - 1], check.worst);
+  if (b->matrices)
+    printf("sgemm (%s): %.4g TFLOP/s, of which the network makes %.0f%%\n", openblas_get_corename(),
+           sgemm[ROUNDS / 2] / 1e12,
+           100 * rate * (double)rk_net_describe(b->net).flops / sgemm[ROUNDS / 2]);
   return RK_OK;
 }
 
@@ -95,6 +118,7 @@ int main(int argc, char **argv) {
   if (status != RK_OK) fprintf(stderr, "eval_rate: %s\n", message.text);
   free_games(bench.games);
   free(bench.results);
+  free(bench.matrices);
   rk_evaluator_close(bench.timed);
   rk_evaluator_close(bench.reference);
   rk_backend_close(bench.backend);

@@ -29,6 +29,8 @@ INLINE void activate_all(float *numbers, int count, Activation activation) {
     activate_each(numbers, count, ACTIVATION_SQUARED_RELU);
   else if (activation == ACTIVATION_MISH)
     activate_each(numbers, count, ACTIVATION_MISH);
+  else if (activation == ACTIVATION_SWISH)
+    activate_each(numbers, count, ACTIVATION_SWISH);
   else if (activation != ACTIVATION_NONE)
     activate_each(numbers, count, activation);
 }

@@ -2,9 +2,6 @@
 #include "offload/net/kernels.h"
 #include "offload/platform/chain.h"
 
-#ifndef X_ATTEND
-#define X_ATTEND 2
-#endif
 INLINE void take_softmax(Run scores[QUAD_RUNS]) {
   float largest = -INFINITY;
   UNROLL
@@ -50,7 +47,7 @@ void attend(const Device *device, AttentionShape shape, uint32_t count, bool hal
             const void *smolgen) {
   const int heads = shape.heads, depth = shape.depth, width = shape.width;
   const uint32_t total = count * heads, blocks = (total + TEAM_CHAINS - 1) / TEAM_CHAINS;
-#pragma omp target teams distribute LAUNCH(device, blocks, X_ATTEND) is_device_ptr(inputs, smolgen)
+#pragma omp target teams distribute LAUNCH(device, blocks, 2) is_device_ptr(inputs, smolgen)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(ChainStage, stage)
 #pragma omp parallel num_threads(TEAM_THREADS)

@@ -111,7 +111,6 @@ static void divide_memory(Evaluator *self) {
   const size_t fitting = device_default_memory(device) / 2 / each;
   // On a CPU, LLVM's runtime cannot start teams from inside a parallel region.
   size_t crews = device->gpu ? GPU_CREWS : 1;
-  if (getenv("X_CREWS")) crews = atoi(getenv("X_CREWS"));
   const size_t wanted = device->gpu ? GPU_POSITIONS : THREAD_BATCH * (size_t)device->teams;
   if (fitting < crews) crews = 1;
   self->crew_count = (int)crews;

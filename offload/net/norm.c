@@ -11,6 +11,7 @@ INLINE void normalise_row(PackedNorm norm, size_t row, bool half, void *values) 
   float mean = 0, scale = 1;
   if (norm.count > 0) {
     Run sum = {0}, squares = {0};
+#pragma GCC unroll 4
     for (int at = lane_index() * RUN; at < norm.width; at += LANES * RUN)
       sum += load_run(values, first + at, half) * load_run(present, at, false);
     mean = lane_sum(run_total(sum)) / (float)norm.count;
@@ -31,7 +32,7 @@ INLINE void normalise_row(PackedNorm norm, size_t row, bool half, void *values) 
 }
 
 void normalise(const Device *device, const PackedNorm *norm, int rows, bool half, void *values) {
-  enum { ROWS = 16 }; // for each team
+  enum { ROWS = 8 }; // for each team
   float *const numbers = norm->numbers;
   const int width = norm->width, count = norm->count, blocks = (rows + ROWS - 1) / ROWS;
   const float epsilon = norm->epsilon;

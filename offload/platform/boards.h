@@ -8,12 +8,11 @@
 #include "offload/platform/numbers.h"
 
 // The boards that a team carries through a tower, or 0; and the teams that share a multiprocessor.
-#ifndef X_BIG
-#define X_BIG 256
-#endif
+// Two teams hide each other's work between products. One board would leave a team waiting for
+// weights.
 #if NVIDIA_WGMMA
-#define TOWER_BOARDS(columns) ((columns) >= X_BIG ? 512 / (columns) : 256 / (columns))
-#define TOWER_TEAMS(columns) ((columns) >= X_BIG ? 1 : 2)
+#define TOWER_BOARDS(columns) ((columns) == 64 ? 4 : 2)
+#define TOWER_TEAMS(columns) ((columns) == 256 ? 1 : 2)
 #elif NVIDIA_MMA
 #define TOWER_BOARDS(columns) (128 / (columns))
 #define TOWER_TEAMS(columns) 2
@@ -70,7 +69,7 @@ INLINE void keep_run(Kept *first, bool half, Run run) {
 
 // A barrier after which products see what the team has written to its memory.
 INLINE void stage_barrier(void) {
-#if NVIDIA_WGMMA && !defined(X_NOFENCE)
+#if NVIDIA_WGMMA
   __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory");
 #endif
   team_barrier();

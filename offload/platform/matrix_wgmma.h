@@ -21,12 +21,16 @@ enum {
   RING_ROUNDS = 3,
   ROUND_WEIGHTS = RING_SLICE * HALF_COLUMNS,
   LINE = RING_SLICE * sizeof(Half),
-  SLOT_BYTES = PLANE_CELLS * LINE,
+  SLOT_BYTES = (2 * PLANE_CELLS + 7) / 8 * 8 * LINE, // every slot is swizzled alike
+  RING_BYTES = RING_SLICES * SLOT_BYTES,
+  COPIES = HALF_ROWS * LINE / sizeof(KeptRun) / TEAM_THREADS, // of a slice, for each thread
+  COPY_ROWS = 64 / COPIES,                                    // from one to the next
 };
 
 typedef struct {
   _Alignas(128) Half weights[RING_ROUNDS][ROUND_WEIGHTS];
-  KeptRun input[(2 * RING_SLICES * SLOT_BYTES + FIRST_CELL * LINE) / sizeof(KeptRun)];
+  KeptRun
+      input[(RING_BYTES - SLOT_BYTES + (2 * PLANE_CELLS + FIRST_CELL) * LINE) / sizeof(KeptRun)];
   float biases[HALF_COLUMNS];
   Bell bells[RING_ROUNDS];
 } HalfStage;
@@ -48,103 +52,134 @@ INLINE size_t half_weight_index(WeightPlace w) {
   return round * ROUND_WEIGHTS + (w.k % RING_SLICE / 8 * HALF_COLUMNS + dealt) * 8 + w.k % 8;
 }
 
-// What a team copies next.
+// What a thread copies next into the ring of slices. Instructions are slow while products run, so
+// most of this changes only at the end of a source: a block's addend, or its input.
 typedef struct {
-  int row;  // the block's first
-  int step; // a slice of the block, which is negative in the addend; or a round
-  int slot; // in the ring
-} Progress;
+  int row; // the block's first
+  bool addend;
+  const Half *from;
+  int stride, slices, rows, channels; // from copy to copy; and what is left for this thread
+  uint32_t to[COPIES], slot;          // in the first slot; and the slot's offset
+} Feed;
 
 typedef struct {
   const Product *product;
   HalfStage *stage;
   int column, stride; // the first of the team's columns, and the rows from a block to its next
-  int addend_slices, slices, rounds;
-  const Half *panel; // the team's weights
-  Progress input, weights;
+  int rounds;         // in a block
+  Feed feed;
+
+  // The team's weights, the round of them that is copied next, and the copies that are left.
+  const Half *panel;
+  int next_round, rounds_left;
 
   // The slots that are in use, and the parity of the turns of the weights' ring.
-  int slice, round;
+  uint32_t slice;
+  int round;
   uint32_t parity;
 } Pipeline;
 
-INLINE int next_slot(int slot, int slots) { return slot == slots - 1 ? 0 : slot + 1; }
+INLINE int next_of(int number, int count) { return number == count - 1 ? 0 : number + 1; }
+INLINE uint32_t next_slot(uint32_t slot) {
+  return slot == RING_BYTES - SLOT_BYTES ? 0 : slot + SLOT_BYTES;
+}
 
-// A slot is laid out as one plane of boards.h, but its cells are lines of RING_SLICE channels,
-// which is what asynchronous copies want. This thread's group has a ring of its own.
-INLINE uint32_t ring_address(const Pipeline *p, int slot, unsigned square, unsigned channel) {
-  const unsigned ring = (unsigned)team_thread() / GROUP_THREADS * RING_SLICES * SLOT_BYTES;
-  return team_address(p->stage->input) + ring + (FIRST_CELL + square + square / 8) * LINE +
-         channel * sizeof(Half) + slot * SLOT_BYTES;
+// A slot has a board for each group. That is laid out as one plane of boards.h, but its cells are
+// lines of RING_SLICE channels, which asynchronous copies need for their full speed.
+INLINE uint32_t ring_address(const Pipeline *p, unsigned square, unsigned channel) {
+  const unsigned board = fresh_thread() / GROUP_THREADS * PLANE_CELLS;
+  return team_address(p->stage->input) + (board + FIRST_CELL + square + square / 8) * LINE +
+         channel * sizeof(Half);
+}
+
+// The square and the channel of a thread's first copy.
+INLINE Cell feed_corner(void) {
+  const unsigned thread = fresh_thread();
+  return (Cell){(int)(thread % GROUP_THREADS / (RING_SLICE / RUN)),
+                (int)(thread * RUN % RING_SLICE)};
+}
+
+INLINE void aim_feed(Pipeline *p, int first_row, bool addend) {
+  const Product *const product = p->product;
+  const Cell own = feed_corner();
+  const int row = first_row + (int)(fresh_thread() / GROUP_THREADS * 64) + own.row;
+  const int k = (addend ? p->column : 0) + own.column,
+            pitch = addend ? product->width : product->depth + product->gap;
+  Feed *const feed = &p->feed;
+  feed->row = first_row;
+  feed->addend = addend;
+  feed->from =
+      (const Half *)(addend ? product->addend : product->input) + ((ptrdiff_t)row * pitch + k);
+  feed->stride = COPY_ROWS * pitch;
+  feed->slices = slice_count(addend ? HALF_COLUMNS : product->depth);
+  feed->rows = product->rows - row;
+  feed->channels = (addend ? product->width : product->depth) - k;
 }
 
 // Starts the copies of the next slice, as a group of their own.
 INLINE void start_slice(Pipeline *p) {
-  enum { RUNS = RING_SLICE / RUN, ROWS = GROUP_THREADS / RUNS };
-  const Product *const product = p->product;
-  const unsigned thread = team_thread(), square = thread / RUNS % ROWS,
-                 channel = thread % RUNS * RUN;
-  const bool addend = p->input.step < 0;
-  const int k = p->input.step * RING_SLICE + (addend ? p->column + HALF_COLUMNS : 0) + (int)channel;
-  const int row = p->input.row + (int)(thread / GROUP_THREADS * 64 + square);
-  const int pitch = addend ? product->width : product->depth + product->gap;
-  const int rows = k < (addend ? product->width : product->depth) ? product->rows - row : 0;
-  const Half *from =
-      (const Half *)(addend ? product->addend : product->input) + ((ptrdiff_t)row * pitch + k);
-  const uint32_t to = ring_address(p, p->input.slot, square, channel);
+  Feed *const feed = &p->feed;
+  const int rows = feed->channels > 0 ? feed->rows : 0;
   UNROLL
-  for (int i = 0; i < 64; i += ROWS, from += ROWS * pitch)
-    start_copy_at(swizzle(to + i / 8 * RANK_CELLS * LINE), from, i < rows);
+  for (int i = 0; i < COPIES; i++)
+    start_copy_at(feed->to[i] + feed->slot, feed->from + (ptrdiff_t)feed->stride * i,
+                  i * COPY_ROWS < rows);
   __asm__ volatile("cp.async.commit_group;" ::: "memory");
-  p->input.slot = next_slot(p->input.slot, RING_SLICES);
-  if (++p->input.step == p->slices)
-    p->input = (Progress){p->input.row + p->stride, -p->addend_slices, p->input.slot};
+  feed->slot = next_slot(feed->slot);
+  feed->from += RING_SLICE;
+  feed->channels -= RING_SLICE;
+  if (--feed->slices == 0)
+    aim_feed(p, feed->row + (feed->addend ? 0 : p->stride), !feed->addend && p->product->addend);
 }
 
-// Waits for the next slice. The present one may still be in use, but the one before it is refilled.
+// Waits for the next slice. The present one may still be in use, but the one before it is not.
 INLINE void turn_ring(Pipeline *p) {
   __asm__ volatile("cp.async.wait_group %0;" : : "n"(RING_SLICES - 3) : "memory");
   stage_barrier();
-  p->slice = next_slot(p->slice, RING_SLICES);
+  p->slice = next_slot(p->slice);
 }
 
-INLINE void start_weights(Pipeline *p) {
-  if (team_thread() == 0 && p->weights.row < p->product->rows)
-    start_bulk_copy(p->stage->weights[p->weights.slot],
-                    p->panel + (size_t)p->weights.step * ROUND_WEIGHTS,
-                    ROUND_WEIGHTS * sizeof(Half), &p->stage->bells[p->weights.slot]);
-  p->weights.slot = next_slot(p->weights.slot, RING_ROUNDS);
-  if (++p->weights.step == p->rounds)
-    p->weights = (Progress){p->weights.row + p->stride, 0, p->weights.slot};
+// Only the first warp keeps track of the weights.
+INLINE void start_weights(Pipeline *p, int slot) {
+  if (p->rounds_left <= 0) return;
+  if (lane_index() == 0)
+    start_bulk_copy(p->stage->weights[slot], p->panel + (size_t)p->next_round * ROUND_WEIGHTS,
+                    ROUND_WEIGHTS * sizeof(Half), &p->stage->bells[slot]);
+  p->next_round = next_of(p->next_round, p->rounds);
+  p->rounds_left--;
 }
 
-INLINE void open_pipeline(const Product *product, int team, int teams, HalfStage *stage,
-                          Pipeline *p) {
-  const int across = (product->width + HALF_COLUMNS - 1) / HALF_COLUMNS,
-            slices = slice_count(product->depth);
-  const int row = team / across * HALF_ROWS, rounds = slices * product->taps,
-            thread = team_thread();
-  const int addend_slices = product->addend ? HALF_COLUMNS / RING_SLICE : 0;
-  *p = (Pipeline){product,
-                  stage,
-                  team % across * HALF_COLUMNS,
-                  teams / across * HALF_ROWS,
-                  addend_slices,
-                  slices,
-                  rounds,
-                  (const Half *)product->weights + (size_t)(team % across) * rounds * ROUND_WEIGHTS,
-                  {row, -addend_slices},
-                  {row}};
+// Returns the first row of the team's first block.
+INLINE int open_pipeline(const Product *product, int team, int teams, HalfStage *stage,
+                         Pipeline *p) {
+  const int across = (product->width + HALF_COLUMNS - 1) / HALF_COLUMNS, thread = team_thread();
+  const int row = team / across * HALF_ROWS, stride = teams / across * HALF_ROWS;
+  const int rounds = slice_count(product->depth) * product->taps;
+  *p = (Pipeline){
+      product,
+      stage,
+      team % across * HALF_COLUMNS,
+      stride,
+      rounds,
+      .panel = (const Half *)product->weights + (size_t)(team % across) * rounds * ROUND_WEIGHTS,
+      .rounds_left =
+          uniform(thread < LANES ? (product->rows - row + stride - 1) / stride * rounds : 0)};
+  const Cell own = feed_corner();
+  for (int i = 0; i < COPIES; i++)
+    p->feed.to[i] = swizzle(ring_address(p, own.row + i * COPY_ROWS, own.column));
+  aim_feed(p, row, product->addend);
+
   const float bias = p->column + thread < product->width ? product->biases[p->column + thread] : 0;
   if (thread < RING_ROUNDS) open_bell(&stage->bells[thread]);
   if (product->taps > 1) clear_cells(stage->input, sizeof stage->input / sizeof(KeptRun));
   stage_barrier();
-  for (int i = 0; i < RING_ROUNDS - 1; i++) start_weights(p);
+  for (int i = 0; i < RING_ROUNDS - 1; i++) start_weights(p, i);
   NO_UNROLL
   for (int i = 0; i < RING_SLICES - 1; i++) start_slice(p);
   stage->biases[thread] = bias;
   __asm__ volatile("cp.async.wait_group %0;" : : "n"(RING_SLICES - 2) : "memory");
   stage_barrier();
+  return row;
 }
 
 // A lane has ROW_RUNS runs of an upper row of the block, and of the eighth row after it.
@@ -165,10 +200,10 @@ INLINE void start_sums(Pipeline *p, float *sums) {
     UNROLL
     for (int i = 0; i < 2 * RUN; i++) sums[sum_index(i % 2, run * RUN + i / 2)] = biases[i / 2];
   }
-  if (p->addend_slices == 0) return;
+  if (!p->product->addend) return;
   UNROLL
   for (int first = 0; first < ROW_RUNS; first += SLICE_RUNS) {
-    const uint32_t line = ring_address(p, p->slice, own.row % 64, own.column);
+    const uint32_t line = ring_address(p, own.row % 64, own.column) + p->slice;
     UNROLL
     for (int i = 0; i < 2 * SLICE_RUNS; i++) {
       const uint32_t at =
@@ -183,15 +218,14 @@ INLINE void start_sums(Pipeline *p, float *sums) {
   }
 }
 
-INLINE void multiply_block(Pipeline *p, float *sums) {
-  const int taps = p->product->taps;
-  const uint32_t ring = uniform((int)ring_address(p, 0, 0, 0));
+// `taps` is a constant.
+INLINE void multiply_block(Pipeline *p, int taps, float *sums) {
+  const uint32_t ring = uniform((int)ring_address(p, 0, 0));
   int left = p->rounds, tap = 0;
   pin_sums(sums, BLOCK_SUMS);
   NO_UNROLL
   do {
-    const uint32_t input =
-        (ring + p->slice * SLOT_BYTES + tap_shift(taps, tap) * LINE) / sizeof(KeptRun);
+    const uint32_t input = (ring + p->slice + tap_shift(taps, tap) * LINE) / sizeof(KeptRun);
     const uint32_t weights = team_address(p->stage->weights[p->round]) / sizeof(KeptRun);
     await_bell(&p->stage->bells[p->round], p->parity);
     open_group(sums, BLOCK_SUMS);
@@ -202,14 +236,14 @@ INLINE void multiply_block(Pipeline *p, float *sums) {
     close_group();
     finish_earlier_groups();
 
-    tap = next_slot(tap, taps);
+    tap = next_of(tap, taps);
     if (tap == 0)
       turn_ring(p);
     else
       team_barrier();
-    start_weights(p);
+    start_weights(p, (p->round == 0 ? RING_ROUNDS : p->round) - 1);
     if (tap == 0) start_slice(p);
-    p->round = next_slot(p->round, RING_ROUNDS);
+    p->round = next_of(p->round, RING_ROUNDS);
     p->parity ^= p->round == 0;
   } while (--left > 0);
   finish_groups(sums, BLOCK_SUMS);
@@ -218,12 +252,14 @@ INLINE void multiply_block(Pipeline *p, float *sums) {
 INLINE void half_product(const Product *product, int team, int teams, HalfStage *stage,
                          RowSink sink, const void *context) {
   Pipeline p;
-  const int across = (product->width + HALF_COLUMNS - 1) / HALF_COLUMNS;
-  open_pipeline(product, team, teams, stage, &p);
-  for (int row = team / across * HALF_ROWS; row < product->rows; row += p.stride) {
+  for (int row = open_pipeline(product, team, teams, stage, &p); row < product->rows;
+       row += p.stride) {
     float sums[BLOCK_SUMS];
     start_sums(&p, sums);
-    multiply_block(&p, sums);
+    if (product->taps == 1)
+      multiply_block(&p, 1, sums);
+    else
+      multiply_block(&p, 9, sums);
     UNROLL
     for (int lower = 0; lower < 2; lower++) {
       const Cell own = own_corner();
