@@ -46,7 +46,14 @@ add_library(kernels OBJECT
   offload/platform/device.c)
 target_link_libraries(kernels PRIVATE offload)
 
-add_library(librookery STATIC
+# What reads users' files, which the fuzzers build again.
+set(parser_sources
+  src/base/count.c src/base/message.c
+  src/chess/fen.c src/chess/game.c src/chess/pgn.c src/chess/san.c
+  src/io/record.c src/io/records.c src/io/table.c src/io/text_file.c src/io/unpack.c
+  src/net/body.c src/net/decode.c src/net/heads.c src/net/load.c src/net/network.c)
+
+add_library(librookery STATIC ${parser_sources}
   cpu_ref/backend.c cpu_ref/body.c cpu_ref/heads.c cpu_ref/layers.c cpu_ref/perft.c
   cpu_ref/planes.c cpu_ref/rules.c
   generated/weights.pb-c.c
@@ -54,11 +61,8 @@ add_library(librookery STATIC
   offload/perft/perft.c offload/perft/walk.c
   offload/platform/vendor.c
   src/backend.c
-  src/base/count.c src/base/message.c
-  src/chess/fen.c src/chess/game.c src/chess/pgn.c src/chess/san.c
   src/diff/compare.c src/diff/diff.c src/diff/games.c
-  src/io/npy.c src/io/record.c src/io/records.c src/io/table.c src/io/text_file.c src/io/unpack.c
-  src/net/body.c src/net/decode.c src/net/heads.c src/net/load.c src/net/network.c
+  src/io/npy.c
   src/net/random_net.c
   src/perft/suite.c)
 add_subdirectory(offload/net)

@@ -18,3 +18,5 @@ add_test(NAME eval COMMAND Python3::Interpreter tests/test_eval.py $<TARGET_FILE
 get_directory_property(names TESTS)
 set_tests_properties(${names} PROPERTIES TIMEOUT 600 ENVIRONMENT
                      LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt:print_suppressions=0)
+
+add_subdirectory(fuzz)
