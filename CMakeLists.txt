@@ -23,9 +23,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-fiel
                     $<$<BOOL:${ROOKERY_WERROR}>:-Werror>)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libprotobuf-c libzstd openblas zlib)
-pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET jansson libprotobuf-c libzstd openblas zlib)
 find_library(CSV_LIBRARY csv REQUIRED)
+find_library(XML_LIBRARY NAMES libmxml.a mxml REQUIRED) # small, and one less to carry to a GPU host
 find_package(Threads REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 
@@ -38,9 +38,20 @@ add_custom_command(OUTPUT generated/weights.pb-c.c generated/weights.pb-c.h
                    COMMAND ${PROTOC_C} --proto_path=${CMAKE_SOURCE_DIR}/src/net --c_out=generated weights.proto
                    DEPENDS src/net/weights.proto)
 
+# What a record of diff's answers says about this build.
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+string(JOIN " " build_flags ${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_${build_type}} ${host_flags} ${offload_flags}
+       -DROOKERY_INTRINSICS=${ROOKERY_INTRINSICS})
+string(REGEX REPLACE "([\"\\\\])" "\\\\\\1" build_flags "${build_flags}")
+file(CONFIGURE OUTPUT generated/build_facts.h CONTENT [[
+#define BUILD_COMPILER "@CMAKE_C_COMPILER_ID@ @CMAKE_C_COMPILER_VERSION@"
+#define BUILD_FLAGS "@build_flags@"
+]] @ONLY)
+
 # Only the files that hold target regions or device data are compiled for the devices.
 add_library(kernels OBJECT
   generated/attack_tables.c
+  offload/check/primitives.c offload/check/product.c
   offload/chess/list.c
   offload/perft/expand.c offload/perft/leaf.c offload/perft/tally.c
   offload/platform/device.c)
@@ -58,11 +69,14 @@ add_library(librookery STATIC ${parser_sources}
   cpu_ref/planes.c cpu_ref/rules.c
   generated/weights.pb-c.c
   offload/backend.c
+  offload/check/checks.c
   offload/perft/perft.c offload/perft/walk.c
   offload/platform/vendor.c
   src/backend.c
-  src/diff/compare.c src/diff/diff.c src/diff/games.c
-  src/io/npy.c
+  src/diff/answers.c src/diff/cases.c src/diff/compare.c src/diff/diagnose.c src/diff/diff.c
+  src/diff/engine.c src/diff/features.c src/diff/games.c src/diff/placement.c src/diff/program.c
+  src/diff/recording.c src/diff/round.c src/diff/trace_network.c src/diff/trace_position.c
+  src/io/npy.c src/io/whole_file.c
   src/net/random_net.c
   src/perft/suite.c)
 add_subdirectory(offload/net)
@@ -71,13 +85,14 @@ target_sources(librookery INTERFACE $<TARGET_OBJECTS:kernels>)
 set_target_properties(librookery PROPERTIES OUTPUT_NAME rookery)
 list(JOIN rookery_targets "," target_names)
 set_source_files_properties(src/backend.c PROPERTIES COMPILE_DEFINITIONS ROOKERY_TARGETS="${target_names}")
-target_link_libraries(librookery PUBLIC openmp PkgConfig::libraries ${CSV_LIBRARY} m ${CMAKE_DL_LIBS})
+target_link_libraries(librookery PUBLIC openmp PkgConfig::libraries ${CSV_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
 
 add_executable(rookery
-  src/cli/answer.c src/cli/arrays.c src/cli/board.c src/cli/devices.c src/cli/diff.c src/cli/eval.c
-  src/cli/labels.c src/cli/main.c src/cli/moves.c src/cli/net.c src/cli/options.c
-  src/cli/perft.c src/cli/report.c src/cli/stream.c src/cli/suite.c src/cli/unique.c)
-target_link_libraries(rookery PRIVATE librookery PkgConfig::jansson Threads::Threads)
+  src/cli/answer.c src/cli/arrays.c src/cli/board.c src/cli/devices.c src/cli/diff.c
+  src/cli/diff_options.c src/cli/eval.c src/cli/findings.c src/cli/job.c src/cli/junit.c
+  src/cli/labels.c src/cli/main.c src/cli/moves.c src/cli/net.c src/cli/options.c src/cli/perft.c
+  src/cli/plan.c src/cli/report.c src/cli/stream.c src/cli/suite.c src/cli/unique.c src/cli/values.c)
+target_link_libraries(rookery PRIVATE librookery ${XML_LIBRARY})
 configure_file(src/cli/rookery-perftree rookery-perftree COPYONLY)
 install(TARGETS rookery)
 install(PROGRAMS src/cli/rookery-perftree TYPE BIN)

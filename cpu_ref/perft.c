@@ -89,15 +89,6 @@ rk_status ref_perft(rk_backend *backend, const rk_game *const *games, size_t cou
   return job.status;
 }
 
-// Keeps the en passant square only if a legal move captures there.
-static RefBoard without_idle_square(RefBoard board) {
-  RefMove moves[REF_MAX_MOVES];
-  for (int i = board.en_passant == REF_NONE ? 0 : ref_legal_moves(&board, moves); i-- > 0;)
-    if (ref_is_en_passant(&board, moves[i])) return board;
-  board.en_passant = REF_NONE;
-  return board;
-}
-
 typedef struct {
   RefBoard *boards;
   size_t count, capacity;
@@ -115,7 +106,7 @@ static rk_status next_ply(const Boards *ply, const rk_perft_options *options, Bo
       return failure(message, RK_FAILURE, "the reference keeps whole plies: raise --memory");
     if (!GROW(next->boards, next->capacity, next->count + count)) return out_of_memory(message);
     for (int j = 0; j < count; j++)
-      next->boards[next->count++] = without_idle_square(ref_play(&ply->boards[i], moves[j]));
+      next->boards[next->count++] = ref_without_idle_square(ref_play(&ply->boards[i], moves[j]));
     const rk_status status = report_progress(options, (double)i / (double)ply->count, message);
     if (status != RK_OK) return status;
   }

@@ -47,6 +47,21 @@ RefBoard ref_board(const Position *position) {
   return board;
 }
 
+static uint64_t set_of(int square) { return square == REF_NONE ? 0 : 1ULL << square; }
+
+Position ref_position(const RefBoard *board) {
+  Position position = {.en_passant = set_of(board->en_passant), .black_to_move = board->black};
+  for (int black = 0; black < 2; black++) {
+    position.castling |= set_of(board->castling[black][0]) | set_of(board->castling[black][1]);
+    for (int square = 0; square < 64; square++) {
+      if (belongs_to(board->squares[square], black)) position.side[black] |= set_of(square);
+      for (int man = 0; man < MAN_COUNT; man++)
+        if (holds(board, square, letters[man], black)) position.men[man] |= set_of(square);
+    }
+  }
+  return position;
+}
+
 RefMove ref_move(rk_move move) {
   return (RefMove){(signed char)(move % 64), (signed char)(move / 64 % 64),
                    (char)(move / 4096 ? letters[move / 4096] : 0)};
@@ -226,4 +241,12 @@ int ref_legal_moves(const RefBoard *board, RefMove moves[REF_MAX_MOVES]) {
     if (board->castling[black][wing] != REF_NONE)
       try_castling(&list, king_square(board, black), board->castling[black][wing]);
   return list.count;
+}
+
+RefBoard ref_without_idle_square(RefBoard board) {
+  RefMove moves[REF_MAX_MOVES];
+  for (int i = board.en_passant == REF_NONE ? 0 : ref_legal_moves(&board, moves); i-- > 0;)
+    if (ref_is_en_passant(&board, moves[i])) return board;
+  board.en_passant = REF_NONE;
+  return board;
 }

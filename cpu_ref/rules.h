@@ -26,6 +26,7 @@ extern const int ref_directions[8][2], ref_jumps[8][2];
 int ref_step(int square, int files, int ranks);
 
 RefBoard ref_board(const Position *position);
+Position ref_position(const RefBoard *board); // with counters of zero
 RefMove ref_move(rk_move move);
 rk_move ref_public_move(RefMove move);
 
@@ -44,3 +45,6 @@ RefBoard ref_last_board(const rk_game *game);
 int ref_checkers(const RefBoard *board, bool black, int squares[16]);
 
 int ref_legal_moves(const RefBoard *board, RefMove moves[REF_MAX_MOVES]);
+
+// Keeps the en passant square only if a legal move captures there.
+RefBoard ref_without_idle_square(RefBoard board);

@@ -6,6 +6,7 @@
 #include "offload/chess/convert.h"
 #include "offload/chess/list.h"
 #include "offload/net/evaluator.h"
+#include "offload/perft/kernels.h"
 #include "offload/perft/perft.h"
 #include "offload/platform/vendor.h"
 #include "src/base/array.h"
@@ -74,9 +75,46 @@ static rk_status unique(rk_backend *backend, const rk_game *game, const rk_perft
   return run_unique(device_of(backend), game, options, positions, message);
 }
 
+// Both copies of the work hold the boards, then their children, then their moves.
+static rk_status play_moves(rk_backend *backend, const rk_game *const *games, const rk_move *moves,
+                            size_t count, Position *results, rk_message *message) {
+  const Device *const device = device_of(backend);
+  const size_t bytes = count * (2 * sizeof(Board) + sizeof(Link));
+  Board *const host = transfer_alloc(device, bytes), *const shared = device_alloc(device, bytes);
+  rk_status status = host && shared ? RK_OK : out_of_memory(message);
+  for (uint32_t i = 0; status == RK_OK && i < count; i++) {
+    host[i] = board_of(&games[i]->last);
+    ((Link *)(host + 2 * count))[i] =
+        (Link){i, board_move(host[i], games[i]->last.black_to_move, moves[i])};
+  }
+  if (status == RK_OK && !device_upload(device, shared, host, bytes))
+    status = device_lost(device, message);
+  if (status == RK_OK) {
+    play_links(device, (Level){shared}, (const Link *)(shared + 2 * count), (uint32_t)count,
+               (Level){shared + count}, 0);
+    if (!device_download(device, host, shared + count, count * sizeof(Board)))
+      status = device_lost(device, message);
+  }
+  for (size_t i = 0; status == RK_OK && i < count; i++)
+    results[i] = position_of(host[i], !games[i]->last.black_to_move);
+  device_free(device, shared);
+  transfer_free(device, host);
+  return status;
+}
+
+static rk_status wrap(const Device *device, rk_backend **backend, rk_message *message);
+
+static rk_status open_twin(const rk_backend *backend, int teams, Guard *guard, rk_backend **twin,
+                           rk_message *message) {
+  Device device = *device_of(backend);
+  if (teams > 0) device.teams = teams;
+  device.guard = guard;
+  return wrap(&device, twin, message);
+}
+
 static rk_status wrap(const Device *device, rk_backend **backend, rk_message *message) {
-  static const Operations operations = {legal_moves,    perft,    unique,
-                                        open_evaluator, evaluate, close_evaluator};
+  static const Operations operations = {legal_moves, perft,           unique,     open_evaluator,
+                                        evaluate,    close_evaluator, play_moves, open_twin};
   OffloadBackend *const made = malloc(sizeof *made);
   if (!made) return out_of_memory(message);
   *made = (OffloadBackend){{&operations, device->offloads ? "device" : "host", .gpu = device->gpu},

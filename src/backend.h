@@ -1,7 +1,8 @@
 // What a backend provides. The public functions check their arguments, then call these.
 #pragma once
 
-#include <rookery/rookery.h>
+#include "offload/platform/guard.h"
+#include "src/chess/position.h"
 
 typedef struct {
   rk_status (*legal_moves)(rk_backend *backend, const rk_game *const *games, size_t count,
@@ -24,6 +25,18 @@ typedef struct {
                         rk_evaluation *evaluations, rk_message *message);
 
   void (*close_evaluator)(rk_evaluator *evaluator);
+
+  // The rest serve differential tests.
+
+  // Plays a legal move in each game's last position. The results have no counters, and an en
+  // passant square only if the capture is legal.
+  rk_status (*play)(rk_backend *backend, const rk_game *const *games, const rk_move *moves,
+                    size_t count, Position *results, rk_message *message);
+
+  // Opens the same backend again, for any thread. It has at most `teams` teams or CPU threads,
+  // unless that is 0, and its kernels' memory is under `guard`.
+  rk_status (*open_twin)(const rk_backend *backend, int teams, Guard *guard, rk_backend **twin,
+                         rk_message *message);
 } Operations;
 
 // Each backend's own structures begin with these two.

@@ -2,13 +2,11 @@ pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # One program holds every group, because each link compiles the device code again.
-add_library(test_kernels OBJECT test_platform.c)
-target_link_libraries(test_kernels PRIVATE offload PkgConfig::cmocka)
 add_executable(rookery_tests main.c support.c test_calm.c test_compare.c test_fen.c test_loader.c
-               test_network.c test_perft.c test_records.c $<TARGET_OBJECTS:test_kernels>)
+               test_network.c test_perft.c test_records.c)
 target_link_libraries(rookery_tests PRIVATE librookery PkgConfig::cmocka)
 
-foreach(group IN ITEMS platform fen records perft calm loader network compare)
+foreach(group IN ITEMS fen records perft calm loader network compare)
   add_test(NAME ${group} COMMAND rookery_tests ${group} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 add_test(NAME command COMMAND Python3::Interpreter tests/test_command.py $<TARGET_FILE:rookery>

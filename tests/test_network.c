@@ -22,14 +22,8 @@ static void make_planes(rk_backend *backend, const rk_game *game, int format, Pl
     assert_true(ref_planes(game, format, RK_HISTORY_FEN_ONLY, planes) >= 0);
     return;
   }
-  // A tower with no blocks, whose one layer copies the planes, gives them as its embedding.
   rk_net *net;
-  const NetShape shape = {0, INPUT_PLANES, .input_format = format, POLICY_ATTENTION,
-                          ACTIVATION_RELU};
-  assert_ok(random_net(shape, 1, &net, &message));
-  for (int i = 0; i < INPUT_PLANES * INPUT_PLANES * 9; i++)
-    net->input.weights[i] = (float)(i % (9 * (INPUT_PLANES + 1)) == 4);
-  memset(net->input.biases, 0, INPUT_PLANES * sizeof(float));
+  assert_ok(planes_net(format, &net, &message));
   rk_evaluator *evaluator;
   rk_evaluation result;
   assert_ok(rk_evaluator_open(backend, net,

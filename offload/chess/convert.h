@@ -27,6 +27,17 @@ INLINE Bitboard men_of(Board b, Man man) {
                              : kings(b);
 }
 
+// The inverse of board_of. The counters are zero.
+INLINE Position position_of(Board b, bool black) {
+  Position p = {.castling = seen_by(black, castling_rooks(b)),
+                .en_passant = seen_by(black, en_passant_mark(b)),
+                .black_to_move = black};
+  p.side[black] = seen_by(black, our_men(b));
+  p.side[!black] = seen_by(black, their_men(b));
+  for (Man man = 0; man < MAN_COUNT; man++) p.men[man] = seen_by(black, men_of(b, man));
+  return p;
+}
+
 // Flips both squares of a move.
 enum { FLIP_MOVE = 56 | 56 << 6 };
 

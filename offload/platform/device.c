@@ -102,10 +102,31 @@ size_t device_default_memory(const Device *device) {
   return share < most ? share : most;
 }
 
+static void fill_words(const Device *device, void *memory, size_t bytes, uint32_t word) {
+  enum { BLOCK_WORDS = 32 * BLOCK_ITEMS };
+  uint32_t *const words = memory;
+  const size_t count = bytes / sizeof *words;
+  const uint32_t blocks = (uint32_t)((count + BLOCK_WORDS - 1) / BLOCK_WORDS);
+#pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(words)
+  for (uint32_t block = 0; block < blocks; block++) {
+#pragma omp parallel num_threads(TEAM_THREADS)
+    {
+      const size_t first = (size_t)block * BLOCK_WORDS;
+      const size_t end = count - first < BLOCK_WORDS ? count : first + BLOCK_WORDS;
+      for (size_t i = first + team_thread(); i < end; i += TEAM_THREADS) words[i] = word;
+    }
+  }
+}
+
+static void *aligned_block(size_t bytes) {
+  void *memory = NULL;
+  return posix_memalign(&memory, ALIGNMENT, bytes > 0 ? bytes : 1) == 0 ? memory : NULL;
+}
+
 // LLVM's CPU device is in this process, and its own allocator aligns only to 16 bytes. So its
 // blocks are padded, with the true start stored before the aligned one.
-void *device_alloc(const Device *device, size_t bytes) {
-  if (!OFFLOADS(device)) return transfer_alloc(device, bytes);
+static void *take_block(const Device *device, size_t bytes) {
+  if (!OFFLOADS(device)) return aligned_block(bytes);
   if (device->gpu) return omp_target_alloc(bytes > 0 ? bytes : 1, device->id);
   char *const start = omp_target_alloc(bytes + ALIGNMENT, device->id);
   if (!start) return NULL;
@@ -114,17 +135,67 @@ void *device_alloc(const Device *device, size_t bytes) {
   return aligned;
 }
 
-void device_free(const Device *device, void *memory) {
+static void return_block(const Device *device, void *memory) {
   if (!OFFLOADS(device))
     free(memory);
   else if (memory)
     omp_target_free(device->gpu ? memory : ((void **)memory)[-1], device->id);
 }
 
+// A guarded block has one of these before it, and as many bytes of poison after it.
+typedef struct {
+  size_t bytes, inverted_bytes;
+  unsigned char poison[4096 - 2 * sizeof(size_t)];
+} Zone;
+
+void *device_alloc(const Device *device, size_t bytes) {
+  if (!device->guard) return take_block(device, bytes);
+  const size_t whole = 2 * sizeof(Zone) + (bytes + 3) / 4 * 4, sizes[] = {bytes, ~bytes};
+  Zone *const zone = take_block(device, whole);
+  if (!zone) return NULL;
+  fill_words(device, zone, whole, POISON_BYTE * 0x01010101U);
+  if (device_upload(device, zone, sizes, sizeof sizes)) return zone + 1;
+  return_block(device, zone);
+  return NULL;
+}
+
+// The place of the first byte that is not poison, or `count`.
+static size_t first_change(const void *bytes, size_t count) {
+  size_t at = 0;
+  while (at < count && ((const unsigned char *)bytes)[at] == POISON_BYTE) at++;
+  return at;
+}
+
+static void note_breach(Guard *guard, size_t bytes, ptrdiff_t offset) {
+  if (guard->breaches++ == 0) *guard = (Guard){1, bytes, offset};
+}
+
+// A device that has failed is left for the next copy of results to report.
+static void check_zones(const Device *device, const char *memory) {
+  Zone zone;
+  if (!device_download(device, &zone, memory - sizeof zone, sizeof zone)) return;
+  const size_t bytes = zone.bytes, before = first_change(zone.poison, sizeof zone.poison);
+  if (bytes != ~zone.inverted_bytes) {
+    note_breach(device->guard, 0, -(ptrdiff_t)sizeof zone);
+  } else if (before < sizeof zone.poison) {
+    note_breach(device->guard, bytes, (ptrdiff_t)(before - sizeof zone.poison));
+  } else if (device_download(device, &zone, memory + bytes, sizeof zone)) {
+    const size_t after = first_change(&zone, sizeof zone);
+    if (after < sizeof zone) note_breach(device->guard, bytes, (ptrdiff_t)(bytes + after));
+  }
+}
+
+void device_free(const Device *device, void *memory) {
+  const bool guarded = device->guard && memory;
+  if (guarded) check_zones(device, memory);
+  return_block(device, guarded ? (Zone *)memory - 1 : memory);
+}
+
 void *transfer_alloc(const Device *device, size_t bytes) {
-  if (device->gpu) return vendor_pinned_alloc(device->id, bytes > 0 ? bytes : 1);
-  void *memory = NULL;
-  return posix_memalign(&memory, ALIGNMENT, bytes > 0 ? bytes : 1) == 0 ? memory : NULL;
+  void *const memory =
+      device->gpu ? vendor_pinned_alloc(device->id, bytes > 0 ? bytes : 1) : aligned_block(bytes);
+  if (memory && device->guard) memset(memory, POISON_BYTE, bytes);
+  return memory;
 }
 
 void transfer_free(const Device *device, void *memory) {
@@ -151,19 +222,7 @@ bool device_download(const Device *device, void *to, const void *from, size_t by
 }
 
 void device_zero(const Device *device, void *memory, size_t bytes) {
-  enum { BLOCK_WORDS = 32 * BLOCK_ITEMS };
-  uint32_t *const words = memory;
-  const size_t count = bytes / sizeof *words;
-  const uint32_t blocks = (uint32_t)((count + BLOCK_WORDS - 1) / BLOCK_WORDS);
-#pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(words)
-  for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
-    {
-      const size_t first = (size_t)block * BLOCK_WORDS;
-      const size_t end = count - first < BLOCK_WORDS ? count : first + BLOCK_WORDS;
-      for (size_t i = first + team_thread(); i < end; i += TEAM_THREADS) words[i] = 0;
-    }
-  }
+  fill_words(device, memory, bytes, 0);
 }
 
 rk_status device_lost(const Device *device, rk_message *message) {

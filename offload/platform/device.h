@@ -3,6 +3,7 @@
 
 #include <rookery/rookery.h>
 
+#include "offload/platform/guard.h"
 #include "offload/platform/shapes.h"
 #include "offload/platform/target.h"
 
@@ -10,7 +11,8 @@ typedef struct {
   int id;        // the OpenMP device number
   bool offloads; // false for the host
   bool gpu;
-  int teams; // the most teams in a launch
+  int teams;    // the most teams in a launch
+  Guard *guard; // if set, fresh memory is poisoned, and device_free checks the bytes round it
 
   // The constants that its kernels were compiled with.
   int lanes;

@@ -36,18 +36,13 @@ void rk_game_free(rk_game *game) {
 
 void rk_game_fen(const rk_game *game, char fen[RK_FEN_SIZE]) { write_fen(&game->last, false, fen); }
 
-static void play_in_position(Position *p, rk_move played) {
+void play_in_position(Position *p, rk_move played) {
   const Board before = board_of(p);
   const Move move = board_move(before, p->black_to_move, played);
-  const Board b = play(before, move);
-  p->clock = resets_clock(before, move) ? 0 : p->clock + 1;
-  p->move_number += p->black_to_move;
-  const bool black = p->black_to_move = !p->black_to_move;
-  p->side[black] = seen_by(black, our_men(b));
-  p->side[!black] = seen_by(black, their_men(b));
-  for (Man man = 0; man < MAN_COUNT; man++) p->men[man] = seen_by(black, men_of(b, man));
-  p->castling = seen_by(black, castling_rooks(b));
-  p->en_passant = seen_by(black, en_passant_mark(b));
+  Position next = position_of(play(before, move), !p->black_to_move);
+  next.clock = resets_clock(before, move) ? 0 : p->clock + 1;
+  next.move_number = p->move_number + p->black_to_move;
+  *p = next;
 }
 
 rk_status push_move(rk_game *game, rk_move move, rk_message *message) {
@@ -79,8 +74,7 @@ void rk_move_text(const rk_game *game, rk_move move, char text[RK_MOVE_TEXT_SIZE
   text[5] = '\0';
 }
 
-// False if the word is not shaped like a UCI move.
-static bool parse_uci(Word word, rk_move *move) {
+bool parse_uci(Word word, rk_move *move) {
   if (word.length != 4 && word.length != 5) return false;
   *move = 0;
   for (int i = 0; i < 4; i++) {

@@ -6,7 +6,11 @@
 rk_status new_game(const Position *start, bool chess960, rk_game **game, rk_message *message);
 rk_status copy_game(const rk_game *game, rk_game **copy, rk_message *message);
 
-// `move` is legal.
+// False if the word is not shaped like a UCI move.
+bool parse_uci(Word word, rk_move *move);
+
+// `move` is legal in these two.
+void play_in_position(Position *position, rk_move move);
 rk_status push_move(rk_game *game, rk_move move, rk_message *message);
 
 // Plays the first `count` of some UCI moves. Gives the one after them, which must be legal, or 0.

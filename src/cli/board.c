@@ -5,20 +5,6 @@
 
 enum { BEST_MOVES = 8, BAR_WIDTH = 30 };
 
-static void print_squares(const char *fen, FILE *out) {
-  for (int rank = 8; rank >= 1; rank--, fen++) {
-    fprintf(out, " %d ", rank);
-    for (; *fen != '/' && *fen != ' '; fen++) {
-      if (*fen > '8')
-        fprintf(out, " %c", *fen);
-      else
-        for (int empty = *fen - '0'; empty > 0; empty--) fputs(" .", out);
-    }
-    fputc('\n', out);
-  }
-  fputs("    a b c d e f g h\n\n", out);
-}
-
 static void print_move(const Layout *layout, const Record *record, const Answer *answer,
                        const rk_policy_entry *entry, FILE *out) {
   char text[RK_MOVE_TEXT_SIZE];

@@ -1,80 +1,122 @@
 // rookery diff
-#include "src/diff/diff.h"
+#include <errno.h>
+#include <math.h>
+#include <omp.h>
+#include <unistd.h>
 
-#include <inttypes.h>
-#include <stdlib.h>
+#include "src/cli/findings.h"
+#include "src/cli/plan.h"
+#include "src/diff/recording.h"
+#include "src/io/whole_file.h"
 
-#include "src/base/message.h"
-#include "src/cli/report.h"
-
-typedef struct {
-  const Options *options;
-  const char *first, *second;
-  size_t failed, cases;
-} Listener;
-
-static void on_case(void *context, const char *name, const Comparison *c) {
-  Listener *const listener = context;
-  listener->cases++;
-  listener->failed += c->different > 0;
-  char *const position = c->game ? game_line(c->game) : NULL;
-  if (listener->options->json) {
-    print_json(json_pack("{ss s[ss] sI sI sf ss* ss*}", "case", name, "backends", listener->first,
-                         listener->second, "positions", (json_int_t)c->compared, "different",
-                         (json_int_t)c->different, "largest_error", c->worst, "position", position,
-                         "detail", c->game ? c->detail.text : NULL));
-  } else {
-    printf("%-6s against %-4s  %-16s %7zu positions  %s", listener->first, listener->second, name,
-           c->compared, c->different ? "DIFFERENT" : "ok");
-    if (c->worst > 0) printf(", largest error %.2g", c->worst);
-    if (position)
-      printf("\n  %zu differ. The first: %s\n  %s", c->different, position, c->detail.text);
-    puts("");
+static void list_cases(const Options *options) {
+  for (const Case *test = cases; test < cases + case_count; test++) {
+    if (!is_named(options, test)) continue;
+    rk_message about;
+    describe_case(test, &about);
+    if (options->json)
+      print_json(json_pack("{ss ss}", "case", test->name, "about", about.text));
+    else
+      printf("%-24s %s\n", test->name, about.text);
   }
-  fflush(stdout);
-  free(position);
 }
 
-// Opens device, host and ref. Only an automatic choice may go without the device.
-static rk_status open_all(const Options *options, rk_backend *backends[3], rk_message *message) {
-  const rk_backend_kind asked = options->backend.kind;
-  if (asked == RK_BACKEND_REF)
-    return failure(message, RK_BAD_INPUT,
-                   "the reference is what the others are held against: "
-                   "choose --backend device or host");
-  Options each = *options;
+typedef struct {
+  Plan *plan;
+  json_t *rows;
+  size_t jobs_left;
+  double end; // of a timed run
+  int result;
+} Tour;
+
+static int descriptor_of(FILE *file) { return file ? fileno(file) : 0; }
+
+// A case that crashed is taken out of the record again. An error leaves no record at all.
+static rk_status run_and_record(Plan *plan, Task task, rk_message *message) {
+  const off_t before = task.record ? lseek(task.record, 0, SEEK_END) : 0;
+  const rk_status status = run_job(&plan->runner, task, message);
+  const Job *const job = plan->runner.job;
+  if (status != RK_OK || !task.record || (job->done && job->status == RK_OK)) return status;
+  if (job->status != RK_OK) return failure(message, job->status, "%s", job->message.text);
+  if (ftruncate(task.record, before) == 0) return RK_OK;
+  return failure(message, RK_FAILURE, "cannot write a temporary file: %s", strerror(errno));
+}
+
+static rk_status run_one(Tour *tour, const Case *test, size_t pair, rk_message *message) {
+  Plan *const plan = tour->plan;
+  const Options *const options = plan->options;
+  const double share = (tour->end - omp_get_wtime()) / (double)tour->jobs_left--;
+  const Task task = {(int)(test - cases),
+                     plan->pairs[pair],
+                     plan->positions,
+                     options->diff.seconds > 0 ? fmax(share, 1e-9) : 0,
+                     descriptor_of(plan->games),
+                     pair == 0 ? descriptor_of(plan->record) : 0,
+                     descriptor_of(plan->recorded),
+                     plan->starts ? plan->starts[test - cases] : 0};
+  const rk_status status = run_and_record(plan, task, message);
+  if (status != RK_OK) return status;
+  const Job *const job = plan->runner.job;
+  if (job->outcome.finding) tour->result = worse(tour->result, EXIT_DISAGREE);
+  tour->result = worse(tour->result, exit_status(job->status));
+
+  json_t *const row = job_row(options, job);
+  append_json(&tour->rows, NULL, row);
+  if (!tour->rows) return out_of_memory(message);
+  hold_signals(true);
+  if (options->json)
+    print_json(json_incref(row));
+  else
+    print_row(row, stdout);
+  const rk_status written = write_text(stdout, "", 0, message);
+  hold_signals(false);
+  return written;
+}
+
+static rk_status run_all(Tour *tour, rk_message *message) {
+  const Plan *const plan = tour->plan;
+  for (size_t i = 0; i < plan->pair_count * case_count; i++)
+    tour->jobs_left += will_run(plan, &cases[i % case_count], plan->pairs[i / case_count]);
+  if (tour->jobs_left == 0)
+    return failure(message, RK_BAD_INPUT, "nothing was checked: none of those cases can run here");
   rk_status status = RK_OK;
-  for (int i = asked == RK_BACKEND_HOST; status == RK_OK && i < 3; i++) {
-    each.backend.kind = RK_BACKEND_DEVICE + i;
-    status = open_backend(&each, &backends[i], message);
-    if (status == RK_OK)
-      note("%s: %s", rk_backend_name(backends[i]), rk_backend_description(backends[i]));
-    if (status != RK_OK && i == 0 && asked == RK_BACKEND_AUTO && options->backend.device == 0) {
-      note("%s", message->text);
-      status = RK_OK;
-    }
-  }
+  for (size_t i = 0; status == RK_OK && i < plan->pair_count * case_count; i++)
+    if (will_run(plan, &cases[i % case_count], plan->pairs[i / case_count]))
+      status = run_one(tour, &cases[i % case_count], i / case_count, message);
   return status;
 }
 
-int diff_command(const Options *options) {
-  rk_net *net = NULL;
-  rk_backend *backends[3] = {0};
+// One file that cannot be saved does not cost the other.
+static int save_files(const Tour *tour) {
+  const Plan *const plan = tour->plan;
+  const DiffChoices *const diff = &plan->options->diff;
   rk_message message;
-  rk_status status = options->net ? rk_net_load(options->net, &net, &message) : RK_OK;
-  if (status == RK_OK) status = open_all(options, backends, &message);
+  rk_status status = RK_OK;
+  hold_signals(true); // no draft is left behind
+  if (diff->record) status = end_recording(plan->record, &message);
+  if (diff->record && status == RK_OK) status = save_whole(plan->record, diff->record, &message);
+  int result = finish(status, &message);
+  if (diff->junit)
+    result =
+        worse(result, finish(save_junit(tour->rows, plan->facts, diff->junit, &message), &message));
+  hold_signals(false);
+  return result;
+}
 
-  Listener listener = {options};
-  const DiffOptions diff = {options->seed, options->positions, net, on_case, &listener};
-  for (int i = backends[0] ? 0 : 1; status == RK_OK && i < 2; i++) {
-    listener.first = rk_backend_name(backends[i]);
-    listener.second = rk_backend_name(backends[i + 1]);
-    status = run_diff(backends[i], backends[i + 1], &diff, &message);
-  }
-  if (status == RK_OK && !options->json)
-    printf("%zu of %zu cases agree (seed %" PRIu64 ")\n", listener.cases - listener.failed,
-           listener.cases, options->seed);
-  for (int i = 0; i < 3; i++) rk_backend_close(backends[i]);
-  rk_net_free(net);
-  return worse(finish(status, &message), listener.failed > 0 ? EXIT_DISAGREE : 0);
+int diff_command(const Options *options) {
+  if (options->diff.job) return serve_job(options);
+  rk_message message;
+  rk_status status = check_only(options, &message);
+  if (status == RK_OK && options->diff.list) list_cases(options);
+  if (status != RK_OK || options->diff.list) return finish(status, &message);
+
+  Plan plan;
+  Tour tour = {&plan, json_array(), .end = omp_get_wtime() + options->diff.seconds};
+  status = open_plan(options, &plan, &message);
+  if (status == RK_OK) status = run_all(&tour, &message);
+  if (status == RK_OK && !options->json) print_summary(tour.rows, options->diff.seed, stdout);
+  const int result = status == RK_OK ? save_files(&tour) : finish(status, &message);
+  json_decref(tour.rows);
+  close_plan(&plan);
+  return worse(worse(result, tour.result), plan.bad_records ? EXIT_BAD_INPUT : 0);
 }

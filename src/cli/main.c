@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 #include "src/base/array.h"
@@ -17,8 +18,8 @@ static const Command commands[] = {
     {"eval", "Evaluate each position in FILE with an Lc0 network", OPTIONAL_FILE,
      TAKES_INPUT | TAKES_NET | TAKES_HEADS | TAKES_EVAL, eval_command},
     {"net", "Describe the Lc0 network in FILE", ONE_FILE, TAKES_HEADS, net_command},
-    {"diff", "Compare the backends on random positions", NO_ARGUMENT, TAKES_NET | TAKES_SEED,
-     diff_command},
+    {"diff", "Compare backends, builds or engines, on random positions or those of FILE",
+     OPTIONAL_FILE, TAKES_NET | TAKES_POSITION | TAKES_INPUT, diff_command, &diff_options},
 };
 
 static void print_usage(FILE *stream) {
@@ -49,6 +50,8 @@ static int run(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+  signal(SIGPIPE, SIG_IGN); // a closed pipe is reported, as a full disk is
+  signal(SIGXFSZ, SIG_IGN);
   const int status = run(argc, argv);
   if (fflush(stdout) == 0 && !ferror(stdout)) return status;
   note("cannot write the results: %s", strerror(errno));

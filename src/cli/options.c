@@ -1,16 +1,11 @@
 #include "src/cli/options.h"
 
-#include <argp.h>
-#include <ctype.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "src/base/array.h"
 #include "src/cli/report.h"
-
-enum { MAX_DIFF_POSITIONS = 10000000 };
+#include "src/cli/values.h"
 
 enum {
   BACKEND = 256,
@@ -46,8 +41,6 @@ enum {
   TEMPERATURE,
   LOGITS,
   EMBEDDING,
-  SEED,
-  POSITIONS,
 };
 
 static const struct {
@@ -88,59 +81,7 @@ static const struct {
     {TAKES_EVAL, {"temperature", TEMPERATURE, "T", 0, "Of the policy's softmax (default 1)", 4}},
     {TAKES_EVAL, {"logits", LOGITS, NULL, 0, "Give the moves' logits too", 4}},
     {TAKES_EVAL, {"embedding", EMBEDDING, NULL, 0, "npy: give the body's output too", 4}},
-    {TAKES_SEED, {"seed", SEED, "N", 0, "Of the random positions (default 1)", 1}},
-    {TAKES_SEED, {"positions", POSITIONS, "N", 0, "How many (default 1000)", 1}},
 };
-
-// Digits, with an optional power of ten.
-static Wide number(const struct argp_state *state, const char *name, const char *text, Wide least,
-                   Wide most) {
-  const size_t digits = strcspn(text, "eE");
-  Wide value = 0, power = 0;
-  bool valid = parse_wide(text, digits, &value) &&
-               (!text[digits] || parse_wide(text + digits + 1, strlen(text + digits + 1), &power));
-  for (; valid && value > 0 && power > 0; power--, value *= 10) valid = value <= most / 10;
-  if (!valid || value < least || value > most)
-    argp_error(state, "%s: '%s' is not a whole number from %d to the limit of %s", name, text,
-               (int)least, count_text(count_of(most)).text);
-  return value;
-}
-
-// Bytes, or powers of 1024 with K, M, G or T and an optional B or iB.
-static size_t size(const struct argp_state *state, const char *text) {
-  static const char units[] = "KMGT";
-  char *rest;
-  double bytes = strtod(text, &rest);
-  rest += strspn(rest, " ");
-  const char *const unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
-  if (unit) bytes *= (double)(1ULL << 10 * (unit - units + 1));
-  rest += unit != NULL;
-  if (!(bytes >= 1 && bytes < 1e18) ||
-      (*rest && strcasecmp(rest, "B") != 0 && strcasecmp(rest, "iB") != 0))
-    argp_error(state, "--memory: '%s' is not a size such as 512M or 1.5G", text);
-  return (size_t)bytes;
-}
-
-// The place of `text` in a list such as "a|b|c".
-static int choice(const struct argp_state *state, const char *name, const char *text,
-                  const char *list) {
-  int index = 0;
-  for (const char *item = list; *item; index++) {
-    const size_t length = strcspn(item, "|");
-    if (strlen(text) == length && strncasecmp(item, text, length) == 0) return index;
-    item += length + (item[length] == '|');
-  }
-  argp_error(state, "%s: '%s' is not one of %s", name, text, list);
-  return 0;
-}
-
-static double temperature(const struct argp_state *state, const char *text) {
-  char *rest;
-  const double value = strtod(text, &rest);
-  if (*rest || !isfinite(value) || value <= 0)
-    argp_error(state, "--temperature: '%s' is not a number above 0, such as 1.5", text);
-  return value;
-}
 
 static void take_tags(const struct argp_state *state, char *text, InputOptions *input) {
   for (char *rest, *name = strtok_r(text, ",", &rest); name; name = strtok_r(NULL, ",", &rest)) {
@@ -173,7 +114,7 @@ static void take_arguments(const struct argp_state *state, Options *o) {
   if (o->file_count == 0 && kind != NO_ARGUMENT && kind != OPTIONAL_FILE)
     argp_error(state, "%s is missing", kind == DEPTH_ARGUMENT ? "DEPTH" : "FILE");
   if (kind == DEPTH_ARGUMENT)
-    o->perft.depth = (int)number(state, "DEPTH", o->files[0], 0, RK_MAX_DEPTH);
+    o->perft.depth = (int)read_number(state, "DEPTH", o->files[0], 0, RK_MAX_DEPTH);
   if (o->perftree && (o->json || o->stats))
     argp_error(state, "--format perftree has no --json or --stats");
   check_output(state, o);
@@ -182,10 +123,12 @@ static void take_arguments(const struct argp_state *state, Options *o) {
 static error_t take_option(int key, char *text, struct argp_state *state) {
   Options *const o = state->input;
   switch (key) {
-  case BACKEND: o->backend.kind = choice(state, "--backend", text, "auto|device|host|ref"); break;
-  case DEVICE: o->backend.device = (int)number(state, "--device", text, 0, 9999); break;
+  case BACKEND:
+    o->backend.kind = read_choice(state, "--backend", text, "auto|device|host|ref");
+    break;
+  case DEVICE: o->backend.device = (int)read_number(state, "--device", text, 0, 9999); break;
   case THREADS:
-    o->backend.threads = (int)number(state, "--threads", text, 1, RK_MAX_THREADS);
+    o->backend.threads = (int)read_number(state, "--threads", text, 1, RK_MAX_THREADS);
     break;
   case CHESS960: o->chess960 = true; break;
   case JSON: o->json = true; break;
@@ -194,47 +137,48 @@ static error_t take_option(int key, char *text, struct argp_state *state) {
     if (o->moves) argp_error(state, "give --moves once, with quotes round the list");
     o->moves = text;
     break;
-  case MEMORY: o->perft.memory = size(state, text); break;
+  case MEMORY: o->perft.memory = read_size(state, text); break;
   case NO_DEDUP: o->perft.no_dedup = true; break;
   case DIVIDE: o->divide = true; break;
   case STATS: o->stats = true; break;
   case FORMAT: {
-    const int format = choice(state, "--format", text, "text|json|perftree");
+    const int format = read_choice(state, "--format", text, "text|json|perftree");
     o->json |= format == 1;
     o->perftree = format == 2;
     break;
   }
-  case MAX_NODES: o->max_nodes = number(state, "--max-nodes", text, 0, ~(Wide)0); break;
+  case MAX_NODES: o->max_nodes = read_number(state, "--max-nodes", text, 0, ~(Wide)0); break;
   case PGN: o->input.format = INPUT_PGN; break;
   case CSV: o->input.format = INPUT_CSV; break;
   case FEN_COLUMN: o->input.fen_column = text; break;
   case MOVES_COLUMN: o->input.moves_column = text; break;
   case ID_COLUMN: o->input.id_column = text; break;
   case PLAY:
-    o->input.play = (size_t)number(state, "--play", text, 0, RK_MAX_GAME_PLIES);
+    o->input.play = (size_t)read_number(state, "--play", text, 0, RK_MAX_GAME_PLIES);
     o->input.play_some = true;
     break;
   case TAGS: take_tags(state, text, &o->input); break;
-  case SKIP: o->input.skip = (size_t)number(state, "--skip", text, 0, INT64_MAX); break;
-  case LIMIT: o->input.limit = (size_t)number(state, "--limit", text, 1, INT64_MAX); break;
+  case SKIP: o->input.skip = (size_t)read_number(state, "--skip", text, 0, INT64_MAX); break;
+  case LIMIT: o->input.limit = (size_t)read_number(state, "--limit", text, 1, INT64_MAX); break;
   case NET: o->net = text; break;
   case PRECISION:
-    o->eval.precision = RK_PRECISION_FP32 + choice(state, "--precision", text, "fp32|fp16");
+    o->eval.precision = RK_PRECISION_FP32 + read_choice(state, "--precision", text, "fp32|fp16");
     break;
-  case HISTORY: o->eval.history = choice(state, "--history", text, "fen_only|no|always"); break;
+  case HISTORY:
+    o->eval.history = read_choice(state, "--history", text, "fen_only|no|always");
+    break;
   case POLICY_HEAD: o->policy_head = text; break;
   case VALUE_HEAD: o->value_head = text; break;
   case OUTPUT:
-    o->output.format = OUTPUT_JSON + choice(state, "--format", text, "json|csv|npy");
+    o->output.format = OUTPUT_JSON + read_choice(state, "--format", text, "json|csv|npy");
     break;
   case OUT: o->output.folder = text; break;
-  case TOP: o->output.top = (size_t)number(state, "--top", text, 0, RK_POLICY_SIZE); break;
-  case TEMPERATURE: o->output.temperature = temperature(state, text); break;
+  case TOP: o->output.top = (size_t)read_number(state, "--top", text, 0, RK_POLICY_SIZE); break;
+  case TEMPERATURE: o->output.temperature = read_positive(state, "--temperature", text); break;
   case LOGITS: o->output.logits = true; break;
   case EMBEDDING: o->eval.embedding = true; break;
-  case SEED: o->seed = (uint64_t)number(state, "--seed", text, 0, UINT64_MAX); break;
-  case POSITIONS:
-    o->positions = (size_t)number(state, "--positions", text, 1, MAX_DIFF_POSITIONS);
+  case ARGP_KEY_INIT:
+    if (o->command->more_options) state->child_inputs[0] = o;
     break;
   case ARGP_KEY_ARGS:
     o->files = state->argv + state->next;
@@ -257,8 +201,10 @@ Options parse_options(const Command *command, int argc, char **argv) {
   argv[0] = name;
   argp_err_exit_status = EXIT_BAD_INPUT;
   Options options = {command, .output = {.top = ALL_MOVES, .temperature = 1}, .max_nodes = ~(Wide)0,
-                     .seed = 1, .positions = 1000};
-  const struct argp parser = {chosen, take_option, arguments[command->arguments], command->summary};
+                     .words = argv + 1};
+  const struct argp_child children[] = {{command->more_options}, {0}};
+  const struct argp parser = {chosen, take_option, arguments[command->arguments], command->summary,
+                              command->more_options ? children : NULL};
   if (argp_parse(&parser, argc, argv, 0, NULL, &options) != 0) exit(EXIT_BAD_INPUT);
   return options;
 }

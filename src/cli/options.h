@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/base/count.h"
+#include "src/cli/diff_options.h"
 #include "src/io/record.h"
 
 // The groups of options that a command may take.
@@ -14,8 +15,7 @@ enum {
   TAKES_INPUT = 1 << 5,
   TAKES_NET = 1 << 6,
   TAKES_EVAL = 1 << 7,
-  TAKES_SEED = 1 << 8,
-  TAKES_HEADS = 1 << 9,
+  TAKES_HEADS = 1 << 8,
 };
 
 typedef enum { NO_ARGUMENT, DEPTH_ARGUMENT, OPTIONAL_FILE, ONE_FILE, MANY_FILES } Arguments;
@@ -45,8 +45,8 @@ typedef struct {
   bool chess960, json, divide, stats, perftree;
   const char *fen, *moves, *net, *policy_head, *value_head;
   Wide max_nodes;
-  uint64_t seed;
-  size_t positions;
+  DiffChoices diff;
+  char **words; // all that follow the command's name
   char **files;
   int file_count;
 } Options;
@@ -56,6 +56,7 @@ struct Command {
   Arguments arguments;
   int takes;
   int (*run)(const Options *options); // returns the exit status
+  const struct argp *more_options;    // that only this command has; they are given the Options
 };
 
 // `argv[0]` is the command's name. Exits after --help, or on bad usage.

@@ -31,9 +31,8 @@ void note(const char *format, ...) {
 }
 
 int finish(rk_status status, const rk_message *message) {
-  if (status == RK_OK) return EXIT_SUCCESS;
-  note("%s", message->text);
-  return status == RK_BAD_INPUT ? EXIT_BAD_INPUT : EXIT_RESOURCE;
+  if (status != RK_OK) note("%s", message->text);
+  return exit_status(status);
 }
 
 rk_status open_backend(const Options *options, rk_backend **backend, rk_message *message) {
@@ -57,6 +56,20 @@ CountText count_text(rk_count count) {
   CountText result;
   rk_count_text(count, result.text);
   return result;
+}
+
+void print_squares(const char *fen, FILE *out) {
+  for (int rank = 8; rank >= 1; rank--, fen++) {
+    fprintf(out, " %d ", rank);
+    for (; *fen != '/' && *fen != ' '; fen++) {
+      if (*fen > '8')
+        fprintf(out, " %c", *fen);
+      else
+        for (int empty = *fen - '0'; empty > 0; empty--) fputs(" .", out);
+    }
+    fputc('\n', out);
+  }
+  fputs("    a b c d e f g h\n\n", out);
 }
 
 static int compare_texts(const void *a, const void *b) {
@@ -93,15 +106,31 @@ void print_json(json_t *value) {
 }
 
 rk_status write_text(FILE *file, const char *text, size_t length, rk_message *message) {
-  if (fwrite(text, 1, length, file) == length && fflush(file) == 0) return RK_OK;
+  if (fwrite(text, 1, length, file) == length && fflush(file) == 0 && !ferror(file)) return RK_OK;
   set_message(message, "cannot write the results: %s", strerror(errno));
   clearerr(file);
   return RK_FAILURE;
 }
 
-json_t *json_text(const char *text) {
+char *plain_text(const char *text) {
   json_t *const string = json_string(text);
-  return string ? string : json_string(excerpt(text, strlen(text)).text);
+  const bool utf8 = string && !strstr(text, "\ufffe") && !strstr(text, "\uffff");
+  json_decref(string);
+  char *const plain = calloc(strlen(text) + 1, 4), *next = plain;
+  for (const unsigned char *at = (const unsigned char *)text; plain && *at; at++)
+    next += sprintf(
+        next, *at == '\n' || (*at >= ' ' && *at != 127 && (utf8 || *at < 128)) ? "%c" : "\\x%02x",
+        *at);
+  return plain;
+}
+
+json_t *json_text(const char *text) {
+  json_t *string = json_string(text);
+  if (string) return string;
+  char *const plain = plain_text(text);
+  string = json_string(plain);
+  free(plain);
+  return string;
 }
 
 static void on_signal(int number) {

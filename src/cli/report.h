@@ -11,6 +11,10 @@ enum { EXIT_DISAGREE = 1, EXIT_BAD_INPUT = 2, EXIT_RESOURCE = 3 };
 // A line on stderr.
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
 
+static inline int exit_status(rk_status status) {
+  return status == RK_OK ? 0 : status == RK_BAD_INPUT ? EXIT_BAD_INPUT : EXIT_RESOURCE;
+}
+
 // Prints the message of a failure, and gives the exit status for any status.
 int finish(rk_status status, const rk_message *message);
 
@@ -27,6 +31,9 @@ typedef struct {
 } CountText;
 
 CountText count_text(rk_count count);
+
+// Draws the board of a FEN.
+void print_squares(const char *fen, FILE *out);
 
 // A move with its text, and its place in the list that it came from.
 typedef struct {
@@ -48,6 +55,10 @@ void print_json(json_t *value);
 
 // Writes and flushes. A failure is reported once: here, and not again at the exit.
 rk_status write_text(FILE *file, const char *text, size_t length, rk_message *message);
+
+// A copy of any bytes that is safe in UTF-8, in XML and on a terminal. What is not becomes \xNN.
+// NULL if there is no memory.
+char *plain_text(const char *text);
 
 // A JSON string for bytes that may not be UTF-8, such as a file's name.
 json_t *json_text(const char *text);

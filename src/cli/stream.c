@@ -93,15 +93,19 @@ static rk_status print_batch(const Stream *stream, Batch *batch, rk_message *mes
   return fclose(text) == 0 && printed ? RK_OK : out_of_memory(message);
 }
 
+void note_record(const RecordReader *reader, const Record *record) {
+  if (record->message.text[0])
+    note("%s:%zu: %s%s", records_name(reader), record->line, record->game ? "warning: " : "",
+         record->message.text);
+}
+
 // Returns whether there is more to do.
 static bool write_batch(Worker *worker) {
   Pipeline *const self = worker->pipeline;
   const Batch *const batch = &worker->batch;
   for (size_t i = 0; i < batch->count; i++) {
     const Record *const record = &batch->records[i];
-    if (record->message.text[0])
-      note("%s:%zu: %s%s", records_name(self->reader), record->line,
-           record->game ? "warning: " : "", record->message.text);
+    note_record(self->reader, record);
     if (!record->game) self->result = worse(self->result, EXIT_BAD_INPUT);
   }
   if (worker->work == RK_OK) {

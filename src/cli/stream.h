@@ -38,3 +38,6 @@ rk_status open_input(const Options *options, RecordReader **reader, rk_message *
 
 // Returns the exit status.
 int run_stream(const Options *options, RecordReader *reader, const Stream *stream);
+
+// Notes why a record is bad, or its warning.
+void note_record(const RecordReader *reader, const Record *record);

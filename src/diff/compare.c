@@ -2,96 +2,9 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
+#include <stdio.h>
 
-#include "src/base/count.h"
 #include "src/base/message.h"
-
-// Counts a position, which differs if `detail` says anything.
-static void record(Comparison *comparison, const rk_game *game, const rk_message *detail) {
-  comparison->compared++;
-  if (!detail->text[0] || comparison->different++ > 0) return;
-  comparison->game = game;
-  comparison->detail = *detail;
-}
-
-static size_t occurrences(rk_move_list list, rk_move move) {
-  size_t count = 0;
-  for (size_t i = 0; i < list.count; i++) count += list.moves[i] == move;
-  return count;
-}
-
-static void compare_lists(const rk_game *game, const rk_move_list lists[2],
-                          Comparison *comparison) {
-  rk_message detail = {""};
-  for (int side = 0; side < 2; side++) {
-    for (size_t i = 0; i < lists[side].count; i++) {
-      const rk_move move = lists[side].moves[i];
-      const size_t first = occurrences(lists[0], move), second = occurrences(lists[1], move);
-      if (first == 1 && second == 1) continue;
-      char text[RK_MOVE_TEXT_SIZE];
-      rk_move_text(game, move, text);
-      set_message(&detail, "%s is listed %zu times against %zu", text, first, second);
-    }
-  }
-  record(comparison, game, &detail);
-}
-
-rk_status compare_moves(rk_backend *a, rk_backend *b, Games games, Comparison *comparison,
-                        rk_message *message) {
-  const size_t count = games.count;
-  rk_move_list *const lists = calloc(2 * count + 1, sizeof *lists);
-  if (!lists) return out_of_memory(message);
-  rk_status status = rk_legal_moves(a, game_list(games), count, lists, message);
-  if (status == RK_OK) status = rk_legal_moves(b, game_list(games), count, lists + count, message);
-  for (size_t i = 0; status == RK_OK && i < count; i++)
-    compare_lists(games.games[i], (rk_move_list[]){lists[i], lists[count + i]}, comparison);
-  free(lists);
-  return status;
-}
-
-rk_status compare_perft(rk_backend *a, rk_backend *b, Games games, const rk_perft_options *options,
-                        int columns, Comparison *comparison, rk_message *message) {
-  const size_t cells = games.count * columns;
-  rk_count *const counts = calloc(2 * cells + 1, sizeof *counts);
-  rk_status status = counts ? RK_OK : out_of_memory(message);
-  for (int side = 0; status == RK_OK && side < 2; side++)
-    status = (columns == 1 ? rk_perft : rk_perft_stats)(side ? b : a, game_list(games), games.count,
-                                                        options, counts + side * cells, message);
-  for (size_t i = 0; status == RK_OK && i < games.count; i++) {
-    rk_message detail = {""};
-    for (int column = columns; column-- > 0;) {
-      const rk_count first = counts[i * columns + column],
-                     second = counts[cells + i * columns + column];
-      if (wide_of(first) == wide_of(second)) continue;
-      char texts[2][RK_COUNT_TEXT_SIZE];
-      rk_count_text(first, texts[0]);
-      rk_count_text(second, texts[1]);
-      set_message(&detail, "%s at depth %d: %s against %s", rk_stat_name((rk_stat)column),
-                  options->depth, texts[0], texts[1]);
-    }
-    record(comparison, games.games[i], &detail);
-  }
-  free(counts);
-  return status;
-}
-
-rk_status compare_unique(rk_backend *a, rk_backend *b, Games games, const rk_perft_options *options,
-                         Comparison *comparison, rk_message *message) {
-  for (size_t i = 0; i < games.count; i++) {
-    uint64_t first[RK_MAX_DEPTH + 1], second[RK_MAX_DEPTH + 1];
-    rk_status status = rk_unique(a, games.games[i], options, first, message);
-    if (status == RK_OK) status = rk_unique(b, games.games[i], options, second, message);
-    if (status != RK_OK) return status;
-    rk_message detail = {""};
-    for (int ply = options->depth; ply >= 0; ply--)
-      if (first[ply] != second[ply])
-        set_message(&detail, "distinct positions at ply %d: %" PRIu64 " against %" PRIu64, ply,
-                    first[ply], second[ply]);
-    record(comparison, games.games[i], &detail);
-  }
-  return RK_OK;
-}
 
 // The fp32 figures are ten times the gap between Lc0's fp32 and double precision on trained
 // networks. The fp16 share is the gap between Lc0's own fp16 and fp32.
@@ -100,57 +13,154 @@ Tolerance tolerance_of(rk_precision precision) {
                                         : (Tolerance){5e-4F, 5e-3F, 5e-4F};
 }
 
-static float gap(const char *what, const char *move, float a, float b, float allowed,
-                 rk_message *detail) {
-  if (!(fabsf(a - b) <= allowed) && !detail->text[0])
-    set_message(detail, "%s%s: %.7g against %.7g, with %g allowed", what, move, a, b, allowed);
-  return fabsf(a - b);
+typedef struct {
+  char text[80];
+} Label;
+
+static Label square_names(uint64_t set) {
+  Label label = {"none"};
+  for (int square = 0, length = 0; square < 64 && length < 60; square++)
+    if (set >> square & 1)
+      length += sprintf(label.text + length, "%s%c%d", length ? " " : "", 'a' + square % 8,
+                        1 + square / 8);
+  return label;
+}
+
+// A move that a faulty backend lists may have any bits.
+static Label move_name(const rk_game *game, uint32_t move) {
+  Label label;
+  if (move >> 12 > 4)
+    sprintf(label.text, "move 0x%04x", move);
+  else
+    rk_move_text(game, (rk_move)move, label.text);
+  return label;
+}
+
+static void name_value(const rk_game *game, Value v, rk_message *name) {
+  static const char *const sets[16] = {
+      "White's men", "Black's men", "pawns", "knights",        "bishops",
+      "rooks",       "queens",      "kings", "castling rooks", "en passant square"};
+  const Label move = move_name(game, v.quantity == QUANTITY_RESULT ? v.key >> 4 : v.key);
+  const char *const stat = rk_stat_name((rk_stat)v.key);
+  switch (v.quantity) {
+  case QUANTITY_EMBEDDING:
+    set_message(name, "channel %u of %s", v.key & 0xffff,
+                square_names(1ULL << (v.key >> 16 & 63)).text);
+    break;
+  case QUANTITY_MOVE: set_message(name, "%s", move.text); break;
+  case QUANTITY_RESULT:
+    set_message(name, "%s after %s", sets[v.key % 16 % RESULT_SETS], move.text);
+    break;
+  case QUANTITY_COUNT: set_message(name, "%s", stat); break;
+  case QUANTITY_COUNT_HIGH: set_message(name, "the upper half of %s", stat); break;
+  case QUANTITY_DISTINCT: set_message(name, "distinct positions at ply %u", v.key); break;
+  case QUANTITY_INDEX: set_message(name, "index of %s", move.text); break;
+  case QUANTITY_Q: set_message(name, "q"); break;
+  case QUANTITY_WDL: set_message(name, "wdl[%u]", v.key); break;
+  case QUANTITY_MOVES_LEFT: set_message(name, "moves left"); break;
+  case QUANTITY_PROBABILITY: set_message(name, "probability of %s", move.text); break;
+  default: set_message(name, "logit of %s", move.text);
+  }
+}
+
+// Either value may be NULL.
+static void describe(const rk_game *game, const Value *a, const Value *b, double allowed,
+                     Comparison *comparison) {
+  const Value v = a ? *a : *b;
+  rk_message *const detail = &comparison->detail;
+  comparison->game = game;
+  comparison->quantity = v.quantity;
+  comparison->key = v.key;
+  name_value(game, v, detail);
+  if (!a || !b)
+    set_message(detail, "%s is %s", detail->text, a ? "extra" : "missing");
+  else if (is_real(v.quantity))
+    set_message(detail, "%s: %.7g against %.7g, an error of %.2g with %.2g allowed", detail->text,
+                a->real, b->real, fabs(a->real - b->real), allowed);
+  else if (v.quantity == QUANTITY_RESULT)
+    set_message(detail, "%s: %s extra, %s missing", detail->text,
+                square_names(a->whole & ~b->whole).text, square_names(b->whole & ~a->whole).text);
+  else
+    set_message(detail, "%s%s %" PRIu64 " against %" PRIu64, detail->text,
+                v.quantity == QUANTITY_MOVE ? ": times listed:" : ":", a->whole, b->whole);
+}
+
+static double embedding_scale(Values values) {
+  double squares = 0, count = 0;
+  for (const Value *v = values.next; v != values.end && v->quantity == QUANTITY_EMBEDDING; v++) {
+    squares += isfinite(v->real) ? v->real * v->real : 0;
+    count++;
+  }
+  return squares > count ? sqrt(squares / count) : 1;
+}
+
+static double allowed_gap(Value expected, Tolerance tolerance, double scale) {
+  switch (expected.quantity) {
+  case QUANTITY_EMBEDDING: return tolerance.embedding * fmax(scale, fabs(expected.real));
+  case QUANTITY_MOVES_LEFT: return tolerance.moves_left * fmax(1, expected.real);
+  case QUANTITY_LOGIT: return tolerance.logit;
+  default: return tolerance.share;
+  }
+}
+
+static bool within(Value a, Value b, double allowed, Comparison *comparison) {
+  const double gap = fabs(a.real - b.real);
+  if (!isfinite(gap)) return false;
+  if (allowed > 0) comparison->used = fmax(comparison->used, gap / allowed);
+  if (a.quantity == QUANTITY_Q || a.quantity == QUANTITY_WDL || a.quantity == QUANTITY_PROBABILITY)
+    comparison->worst = fmax(comparison->worst, gap);
+  return gap <= allowed;
+}
+
+static void compare_position(const rk_game *game, Values a, Values b, Tolerance tolerance,
+                             Comparison *comparison) {
+  const double scale = embedding_scale(b);
+  bool differs = false;
+  while (a.next != a.end || b.next != b.end) {
+    const uint64_t first = a.next != a.end ? rank_of(*a.next) : UINT64_MAX;
+    const uint64_t second = b.next != b.end ? rank_of(*b.next) : UINT64_MAX;
+    const Value *const x = first <= second ? a.next++ : NULL;
+    const Value *const y = second <= first ? b.next++ : NULL;
+    const bool real = x && y && is_real(x->quantity);
+    const double allowed = real ? allowed_gap(*y, tolerance, scale) : 0;
+    if (real ? within(*x, *y, allowed, comparison) : x && y && x->whole == y->whole) continue;
+    if (!differs && comparison->different == 0) describe(game, x, y, allowed, comparison);
+    differs = true;
+  }
+  comparison->compared++;
+  comparison->different += differs;
+}
+
+void compare_answers(Games games, const Answers *a, const Answers *b, Tolerance tolerance,
+                     Comparison *comparison) {
+  for (size_t i = 0; i < games.count; i++)
+    compare_position(games.games[i], values_of(a, i), values_of(b, i), tolerance, comparison);
 }
 
 void compare_evaluation(const rk_game *game, const rk_evaluation *a, const rk_evaluation *b,
                         Tolerance tolerance, Comparison *comparison) {
-  rk_message detail = {""};
-  if (a->move_count != b->move_count)
-    set_message(&detail, "%zu legal moves against %zu", a->move_count, b->move_count);
-  float worst = gap("q", "", a->q, b->q, tolerance.share, &detail);
-  for (int i = 0; i < 3; i++)
-    worst = fmaxf(worst, gap("wdl", "", a->wdl[i], b->wdl[i], tolerance.share, &detail));
-  gap("moves left", "", a->moves_left, b->moves_left,
-      tolerance.moves_left * fmaxf(1, b->moves_left), &detail);
-
-  for (const rk_policy_entry *wanted = b->policy; wanted < b->policy + b->move_count; wanted++) {
-    rk_policy_entry found = {NAN, NAN, 0};
-    for (size_t i = 0; i < a->move_count; i++)
-      if (a->policy[i].move == wanted->move) found = a->policy[i];
-    char move[RK_MOVE_TEXT_SIZE];
-    rk_move_text(game, wanted->move, move);
-    worst = fmaxf(worst, gap("probability of ", move, found.probability, wanted->probability,
-                             tolerance.share, &detail));
-    gap("index of ", move, found.index, wanted->index, 0, &detail);
-    gap("logit of ", move, found.logit, wanted->logit, tolerance.logit, &detail);
+  Answers answers = {0};
+  for (int side = 0; side < 2; side++) {
+    add_heads(&answers, side ? b : a);
+    end_position(&answers);
   }
-  comparison->worst = fmax(comparison->worst, worst);
-  record(comparison, game, &detail);
+  if (answers.failed) {
+    comparison->different++;
+    comparison->game = game;
+    out_of_memory(&comparison->detail);
+  } else {
+    compare_position(game, values_of(&answers, 0), values_of(&answers, 1), tolerance, comparison);
+  }
+  free_answers(&answers);
 }
 
-rk_status compare_network(Side a, Side b, const rk_net *net, rk_history history, Games games,
-                          Comparison *comparison, rk_message *message) {
-  const size_t count = games.count;
-  rk_evaluation *const results = calloc(2 * count + 1, sizeof *results);
-  rk_evaluator *evaluators[2] = {NULL, NULL};
-  rk_status status = results ? RK_OK : out_of_memory(message);
-  for (int i = 0; status == RK_OK && i < 2; i++) {
-    const Side side = i ? b : a;
-    status = rk_evaluator_open(side.backend, net, &(rk_eval_options){side.precision, history},
-                               &evaluators[i], message);
-    if (status == RK_OK)
-      status = rk_evaluate(evaluators[i], game_list(games), count, results + i * count, message);
-  }
-  for (size_t i = 0; status == RK_OK && i < count; i++)
-    compare_evaluation(games.games[i], &results[i], &results[count + i],
-                       tolerance_of(rk_evaluator_precision(evaluators[0])), comparison);
-  rk_evaluator_close(evaluators[0]);
-  rk_evaluator_close(evaluators[1]);
-  free(results);
+rk_status compare_sides(Side a, Side b, const Question *question, Tolerance tolerance, Games games,
+                        Comparison *comparison, rk_message *message) {
+  Answers first = {0}, second = {0};
+  rk_status status = ask(a, question, games, &first, message);
+  if (status == RK_OK) status = ask(b, question, games, &second, message);
+  if (status == RK_OK) compare_answers(games, &first, &second, tolerance, comparison);
+  free_answers(&first);
+  free_answers(&second);
   return status;
 }

@@ -1,76 +1,251 @@
 #include "src/diff/diff.h"
 
-#include "src/base/array.h"
-#include "src/net/network.h"
+#include <math.h>
+#include <omp.h>
+#include <pthread.h>
+#include <stdlib.h>
 
-typedef enum { MOVES, PERFT, STATS, UNIQUE, NETWORK } Work;
+#include "src/backend.h"
+#include "src/base/message.h"
+#include "src/diff/diagnose.h"
+#include "src/diff/recording.h"
+#include "src/diff/round.h"
 
-typedef struct {
-  const char *name;
-  Work work;
-  int one_in; // of the positions
-  rk_perft_options perft;
-  rk_precision precision;
-  rk_history history;
-  NetShape shape; // a user's network stands in for that of the first two
-} Case;
-
-#define GATED {2, 64, 8, 0, 1, POLICY_CONVOLUTION, ACTIVATION_RELU, .wdl = true}
-#define ODD {2, 72, 5, 0, 132, POLICY_CONVOLUTION, ACTIVATION_MISH, .moves_left = true}
-#define PLAIN {1, 20, 0, 0, 2, POLICY_CLASSICAL, ACTIVATION_RELU, .wdl = true, .moves_left = true}
-#define ENCODER(channels, heads, format)                                                           \
-  {3, channels, 0, heads, format, POLICY_ATTENTION, ACTIVATION_MISH, .wdl = true}
-
-static const Case cases[] = {
-    {"moves", MOVES, 1},
-    {"perft-2", PERFT, 1, {.depth = 2}},
-    {"perft-3", PERFT, 1, {.depth = 3}},
-    {"perft-4-in-parts", PERFT, 50, {.depth = 4, .no_dedup = true, .memory = 1 << 18}},
-    {"perft-stats", STATS, 10, {.depth = 3}},
-    {"unique", UNIQUE, 50, {.depth = 3}},
-    {"net-fp32", NETWORK, 2, .precision = RK_PRECISION_FP32, .shape = GATED},
-    {"net-fp16", NETWORK, 2, .precision = RK_PRECISION_FP16, .shape = GATED},
-    {"odd-net-fp32", NETWORK, 8, {0}, RK_PRECISION_FP32, RK_HISTORY_NO, ODD},
-    {"odd-net-fp16", NETWORK, 8, {0}, RK_PRECISION_FP16, RK_HISTORY_ALWAYS, ODD},
-    {"plain-net-fp32", NETWORK, 8, {0}, RK_PRECISION_FP32, RK_HISTORY_ALWAYS, PLAIN},
-    {"plain-net-fp16", NETWORK, 8, {0}, RK_PRECISION_FP16, RK_HISTORY_NO, PLAIN},
-    {"encoder-fp32", NETWORK, 8, {0}, RK_PRECISION_FP32, RK_HISTORY_ALWAYS, ENCODER(70, 2, 3)},
-    {"encoder-fp16", NETWORK, 8, {0}, RK_PRECISION_FP16, RK_HISTORY_NO, ENCODER(96, 3, 5)},
+enum {
+  REPEAT_EVERY = 8,     // rounds
+  RECORDED_STRIDE = 61, // a record keeps one in so many numbers of the body's output
 };
 
-static rk_status run_network(rk_backend *a, rk_backend *b, const Case *test,
-                             const DiffOptions *options, Games games, Comparison *comparison,
-                             rk_message *message) {
-  const bool own = options->net && test->history == RK_HISTORY_FEN_ONLY;
-  rk_net *random = NULL;
-  rk_status status = own ? RK_OK : random_net(test->shape, options->seed, &random, message);
-  if (status == RK_OK)
-    status =
-        compare_network((Side){a, test->precision}, (Side){b, RK_PRECISION_FP32},
-                        own ? options->net : random, test->history, games, comparison, message);
-  rk_net_free(random);
-  return status;
-}
+// Shared by the threads of one case.
+typedef struct {
+  const Case *test;
+  rk_backend *a, *b;
+  const DiffOptions *options;
+  double end; // of a timed run
+  int threads;
 
-static rk_status run_case(rk_backend *a, rk_backend *b, const Case *test,
-                          const DiffOptions *options, Games games, Comparison *comparison,
-                          rk_message *message) {
-  games.count = (games.count + test->one_in - 1) / test->one_in;
-  if (test->work == MOVES) return compare_moves(a, b, games, comparison, message);
-  if (test->work == UNIQUE) return compare_unique(a, b, games, &test->perft, comparison, message);
-  if (test->work == NETWORK) return run_network(a, b, test, options, games, comparison, message);
-  return compare_perft(a, b, games, &test->perft, test->work == STATS ? RK_STAT_COUNT : 1,
-                       comparison, message);
-}
+  pthread_mutex_t lock; // over the rest
+  size_t rounds, taken;
+  Outcome *outcome;
+  rk_status status;
+  rk_message *message;
 
-rk_status run_diff(rk_backend *a, rk_backend *b, const DiffOptions *options, rk_message *message) {
-  Games games;
-  rk_status status = random_games(options->seed, GAMES_ALL, options->positions, &games, message);
-  for (size_t i = 0; status == RK_OK && i < LENGTH(cases); i++) {
-    Comparison comparison = {0};
-    status = run_case(a, b, &cases[i], options, games, &comparison, message);
-    if (status == RK_OK) options->on_case(options->context, cases[i].name, &comparison);
+  // The earliest round that found something. It owns its games and its network.
+  size_t found_in;
+  Round found;
+  RoundResult result;
+} Run;
+
+// Round 0 has the run's own seed, so any round can be replayed alone.
+static uint64_t round_seed(uint64_t seed, size_t round) { return seed + round * 1000000007ULL; }
+
+static bool is_random(const DiffOptions *options) { return !options->games && !options->recorded; }
+
+// Gives the next round's number, and returns its count of positions: 0 at the end.
+static size_t claim_round(Run *run, size_t *number) {
+  const DiffOptions *const options = run->options;
+  size_t count = run->test->batch;
+  pthread_mutex_lock(&run->lock);
+  if (options->seconds > 0) {
+    if (run->rounds > 0 && omp_get_wtime() > run->end) count = 0;
+  } else if (!options->recorded) {
+    const size_t left = case_share(run->test, options->positions) - run->taken;
+    if (left < count) count = left;
   }
-  free_games(games);
+  if (run->status != RK_OK || run->result.finding) count = 0;
+  *number = run->rounds;
+  if (count > 0) {
+    run->rounds++;
+    run->taken += count;
+    // What a crash will leave. Of several threads, it is not known whose round it was.
+    run->outcome->seed = round_seed(options->seed, run->threads > 1 ? 0 : *number);
+    run->outcome->positions = positions_for(run->test, run->threads > 1 ? run->taken : count);
+  }
+  pthread_mutex_unlock(&run->lock);
+  return count;
+}
+
+static rk_status read_games(FILE *file, size_t count, Games *games, rk_message *message) {
+  rk_status status = reserve_games(count, games, message);
+  char *line = NULL;
+  size_t capacity = 0;
+  while (status == RK_OK && games->count < count && getline(&line, &capacity, file) > 0)
+    status = rk_game_parse(line, false, &games->games[games->count++], message);
+  free(line);
+  return status == RK_OK && games->count < count && !feof(file) ? out_of_memory(message) : status;
+}
+
+static rk_status make_games(const Run *run, size_t count, Round *round, rk_message *message) {
+  const DiffOptions *const options = run->options;
+  if (options->games) return read_games(options->games, count, &round->games, message);
+  const GameKinds kinds = run->test->kinds ? run->test->kinds : options->kinds;
+  return (run->test->work == WORK_MOVES ? random_positions : random_games)(
+      round->seed, kinds, count, &round->games, message);
+}
+
+static bool borrows_net(const Round *round) {
+  return round->test->takes_net && round->options->net;
+}
+
+static rk_status make_net(Round *round, rk_message *message) {
+  const Case *const test = round->test;
+  round->question.net = round->options->net;
+  if (borrows_net(round)) return RK_OK;
+  rk_net *net;
+  const rk_status status = test->subject == SUBJECT_PLANES
+                               ? planes_net(test->shape.input_format, &net, message)
+                               : random_net(test->shape, round->seed, &net, message);
+  round->question.net = net;
   return status;
+}
+
+static void free_round(const Round *round) {
+  free_games(round->games);
+  if (round->test && !borrows_net(round)) rk_net_free((rk_net *)round->question.net);
+}
+
+// The reference has only fp32, and the second backend is the standard, so it uses fp32 too.
+static Round plan_round(const Run *run, size_t number) {
+  const Case *const test = run->test;
+  const DiffOptions *const options = run->options;
+  const int stride = options->record || options->recorded ? RECORDED_STRIDE : 1;
+  const bool reference = is_reference(run->a);
+  return (Round){
+      test,
+      options,
+      round_seed(options->seed, number),
+      .question = {test->work, test->perft, NULL, test->history,
+                   test->subject == SUBJECT_WHOLE ? 0 : stride, test->subject == SUBJECT_PLANES},
+      {{run->a, reference ? RK_PRECISION_FP32 : test->precision}, {run->b, RK_PRECISION_FP32}}};
+}
+
+// Leaves no games at the end of a file. Recorded answers go to `space->second`.
+static rk_status fill_round(const Run *run, size_t count, Round *round, Workspace *space,
+                            rk_message *message) {
+  FILE *const recorded = run->options->recorded;
+  RoundHeading heading = {run->test, round->seed};
+  rk_status status = recorded
+                         ? read_round(recorded, &heading, &round->games, &space->second, message)
+                         : make_games(run, count, round, message);
+  round->seed = heading.seed;
+  if (status != RK_OK || round->games.count == 0 || run->test->work != WORK_NETWORK) return status;
+  status = make_net(round, message);
+  if (status == RK_OK && recorded && !is_same_net(heading.net, round->question.net))
+    return failure(message, RK_BAD_INPUT, "the record was made with another network%s",
+                   run->test->takes_net ? ": give the same --net, or none, to both runs" : "");
+  return status;
+}
+
+// Takes over the round if it is the earliest to have found something, and frees it otherwise.
+static void end_round(Run *run, size_t number, const Round *round, const RoundResult *result,
+                      rk_status status, const rk_message *message) {
+  size_t features[FEATURE_COUNT] = {0};
+  if (status == RK_OK) count_features(round->games, features);
+  Round spent = *round;
+  pthread_mutex_lock(&run->lock);
+  Outcome *const outcome = run->outcome;
+  for (int i = 0; i < FEATURE_COUNT; i++) outcome->features[i] += features[i];
+  outcome->compared += result->comparison.compared;
+  outcome->different += result->comparison.different;
+  outcome->worst = fmax(outcome->worst, result->comparison.worst);
+  outcome->used = fmax(outcome->used, result->comparison.used);
+  if (status != RK_OK && run->status == RK_OK) {
+    run->status = status;
+    *run->message = *message;
+  }
+  if (result->finding && (!run->result.finding || number < run->found_in)) {
+    spent = run->found;
+    run->found = *round;
+    run->found_in = number;
+    run->result = *result;
+  }
+  pthread_mutex_unlock(&run->lock);
+  free_round(&spent);
+}
+
+// Returns whether there was a round to run.
+static bool take_round(Run *run, Workspace *space) {
+  const DiffOptions *const options = run->options;
+  size_t number;
+  const size_t count = claim_round(run, &number);
+  if (count == 0) return false;
+  announce_step(options, NULL);
+  Round round = plan_round(run, number);
+  RoundResult result = {0};
+  rk_message message;
+  rk_status status = run->test->check ? RK_OK : fill_round(run, count, &round, space, &message);
+  const bool any = run->test->check || round.games.count > 0;
+  if (status == RK_OK && any)
+    status = run_round(&round, run->threads > 1, options->recorded, number % REPEAT_EVERY == 0,
+                       space, &result, &message);
+  if (status == RK_OK && round.games.count > 0 && options->record &&
+      result.finding != FOUND_OVERRUN)
+    status = write_round(options->record,
+                         (RoundHeading){run->test, round.seed, net_print(round.question.net)},
+                         round.games, &space->first, &message);
+  end_round(run, number, &round, &result, status, &message);
+  return any;
+}
+
+static void *take_rounds(void *run) {
+  Workspace space = {0};
+  while (take_round(run, &space)) continue;
+  free_answers(&space.first);
+  free_answers(&space.second);
+  return NULL;
+}
+
+// Listing moves takes less time than making and comparing the lists, so after a first round on
+// whole backends, threads take rounds of their own. Any that fail to start are done without.
+static void share_rounds(Run *run) {
+  Workspace space = {0};
+  take_round(run, &space);
+  free_answers(&space.first);
+  free_answers(&space.second);
+
+  pthread_t threads[RK_MAX_THREADS];
+  const bool more =
+      run->options->seconds > 0 || run->taken < case_share(run->test, run->options->positions);
+  int started = 0;
+  run->threads = more ? run->options->threads : 1;
+  while (started + 1 < run->threads &&
+         pthread_create(&threads[started], NULL, take_rounds, run) == 0)
+    started++;
+  take_rounds(run);
+  while (started > 0) pthread_join(threads[--started], NULL);
+}
+
+static void report_finding(const Run *run) {
+  const Comparison *const comparison = &run->result.comparison;
+  const Round *const round = &run->found;
+  Outcome *const outcome = run->outcome;
+  outcome->detail = comparison->detail;
+  outcome->seed = round->seed;
+  outcome->positions = positions_for(run->test, run->test->check ? 1 : round->games.count);
+  if (comparison->game) write_game(comparison->game, run->options->chess960, &outcome->position);
+  outcome->finding = run->result.finding;
+  if (!comparison->game) return;
+  if (outcome->finding == FOUND_DIFFERENCE) diagnose(round, comparison->game, outcome);
+  if (outcome->finding >= FOUND_CRASH) outcome->replay = REPLAY_POSITION;
+}
+
+rk_status run_case(const Case *test, rk_backend *a, rk_backend *b, const DiffOptions *options,
+                   Outcome *outcome, rk_message *message) {
+  Run run = {test,
+             a,
+             b,
+             options,
+             omp_get_wtime() + options->seconds,
+             1,
+             PTHREAD_MUTEX_INITIALIZER,
+             .outcome = outcome,
+             .message = message};
+  if (test->work == WORK_MOVES && is_random(options) && !options->record &&
+      a->operations->open_twin && b->operations->open_twin)
+    share_rounds(&run);
+  else
+    take_rounds(&run);
+  if (run.result.finding) report_finding(&run);
+  free_round(&run.found);
+  return run.status;
 }

@@ -1,169 +1,105 @@
 #include "src/diff/games.h"
 
-#include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "src/base/random.h"
 #include "src/chess/game.h"
+#include "src/diff/placement.h"
 
-// A position on its way to being FEN. Empty squares hold '1'.
-typedef struct {
-  char squares[64], castling[5], en_passant[3];
-  bool black;
-  int clock;
-} Sketch;
-
-static Sketch empty_sketch(void) {
-  Sketch sketch = {.en_passant = "-"};
-  memset(sketch.squares, '1', sizeof sketch.squares);
-  return sketch;
+static GameKinds next_kind(GameKinds kinds, unsigned kind) {
+  do kind = kind << 1 & GAMES_ALL ? kind << 1 : GAMES_PLAYED;
+  while (!(kind & kinds));
+  return (GameKinds)kind;
 }
 
-static char coloured(char capital, bool black) {
-  return (char)(black ? tolower(capital) : capital);
+static bool is_played(GameKinds kind) { return kind & (GAMES_PLAYED | GAMES_CHESS960); }
+
+static rk_status start_game(Random *random, GameKinds kind, rk_game **game, rk_message *message) {
+  if (kind == GAMES_PLAYED) return rk_game_parse("startpos", false, game, message);
+  const Position start = random_placement(random, kind);
+  return new_game(&start, false, game, message);
 }
 
-static rk_status parse_sketch(const Sketch *s, rk_game **game, rk_message *message) {
-  char fen[RK_FEN_SIZE], *next = fen;
-  for (int rank = 7; rank >= 0; rank--)
-    next += sprintf(next, "%.8s%c", &s->squares[8L * rank], rank ? '/' : ' ');
-  sprintf(next, "%c %s %s %d 1", s->black ? 'b' : 'w', *s->castling ? s->castling : "-",
-          s->en_passant, s->clock);
-  return rk_game_parse(fen, false, game, message);
-}
-
-static void place(Sketch *sketch, int square, char man) {
-  const bool fits = toupper(man) != 'P' || (square >= 8 && square < 56);
-  if (fits && sketch->squares[square] == '1') sketch->squares[square] = man;
-}
-
-// Puts a king on its home rank, with a castling rook on each side where there is room.
-static void place_castlers(Random *random, Sketch *sketch, bool black, int king) {
-  const int home = black ? 56 : 0;
-  const int rooks[2] = {king > 0 ? random_below(random, king) : -1,
-                        king < 7 ? 7 - random_below(random, 7 - king) : -1};
-  place(sketch, home + king, coloured('K', black));
-  for (int i = 0; i < 2; i++) {
-    if (rooks[i] < 0) continue;
-    place(sketch, home + rooks[i], coloured('R', black));
-    sketch->castling[strlen(sketch->castling)] = coloured((char)('A' + rooks[i]), black);
+// Castles when it can, half the time, and takes a move back `backtracking` times in 100, so that
+// positions repeat. Gives 0 if there is no move.
+static rk_move choose_move(Random *random, const rk_game *game, int backtracking) {
+  rk_move moves[MAX_LEGAL_MOVES];
+  const int count = game_moves(game, moves);
+  if (count == 0) return 0;
+  rk_move choice = moves[random_below(random, count)];
+  const rk_move earlier = game->length >= 2 ? game->moves[game->length - 2] : 0;
+  const rk_move back = destination_of(earlier) | origin_of(earlier) << 6;
+  for (int i = 0; i < count; i++) {
+    if (moves[i] == back && random_below(random, 100) < backtracking) choice = back;
+    if (castles(&game->last, moves[i]) && random_below(random, 2)) choice = moves[i];
   }
+  // The moves come from the generator that is on trial, and must not lead out of chess.
+  Position next = game->last;
+  play_in_position(&next, choice);
+  return settle(&next) ? choice : 0;
 }
 
-static Sketch chess960_sketch(Random *random) {
-  Sketch sketch = empty_sketch();
-  for (int black = 0; black < 2; black++) {
-    place_castlers(random, &sketch, black, 1 + random_below(random, 6));
-    for (const char *man = "QBBNN"; *man;) {
-      const int square = 56 * black + random_below(random, 8);
-      if (sketch.squares[square] == '1') sketch.squares[square] = coloured(*man++, black);
-    }
-    memset(sketch.squares + (black ? 48 : 8), coloured('P', black), 8);
-  }
-  return sketch;
-}
-
-// A pawn that has just made a double step, with one or two of the mover's beside it.
-static void place_en_passant(Random *random, Sketch *sketch) {
-  const int file = random_below(random, 8), square = (sketch->black ? 24 : 32) + file;
-  place(sketch, square, coloured('P', !sketch->black));
-  if (file > 0 && random_below(random, 3)) place(sketch, square - 1, coloured('P', sketch->black));
-  if (file < 7 && random_below(random, 3)) place(sketch, square + 1, coloured('P', sketch->black));
-  sketch->en_passant[0] = (char)('a' + file);
-  sketch->en_passant[1] = sketch->black ? '3' : '6';
-}
-
-// A man of either side next to a king's line, and an enemy slider further along it.
-static void place_pin(Random *random, Sketch *sketch, bool black) {
-  const char *const king = memchr(sketch->squares, coloured('K', black), 64);
-  const int files = random_below(random, 3) - 1, ranks = random_below(random, 3) - 1;
-  if (!king) return;
-  int file = (int)(king - sketch->squares) % 8, rank = (int)(king - sketch->squares) / 8;
-  for (int i = 0; i < 2; i++) {
-    const int distance = 1 + random_below(random, 3);
-    file += files * distance;
-    rank += ranks * distance;
-    if (file < 0 || file > 7 || rank < 0 || rank > 7) return;
-    const char *const sliders = files && ranks ? "BQ" : "RQ";
-    if (i == 0)
-      place(sketch, rank * 8 + file,
-            coloured("PPNBRQ"[random_below(random, 6)], random_below(random, 4) ? black : !black));
-    else
-      place(sketch, rank * 8 + file, coloured(sliders[random_below(random, 2)], !black));
-  }
-}
-
-static Sketch placed_sketch(Random *random) {
-  Sketch sketch = empty_sketch();
-  sketch.black = random_below(random, 2);
-  sketch.clock = random_below(random, 100);
-  for (int black = 0; black < 2; black++) {
-    if (random_below(random, 2))
-      place_castlers(random, &sketch, black, random_below(random, 2) ? 4 : random_below(random, 8));
-    else
-      place(&sketch, random_below(random, 64), coloured('K', black));
-  }
-  if (random_below(random, 3) == 0) place_en_passant(random, &sketch);
-  for (int i = random_below(random, 6); i > 0; i--) place_pin(random, &sketch, i % 2);
-  // Pawns on ranks 2 and 7 make for double steps and promotions.
-  for (int i = random_below(random, 8); i > 0; i--) {
-    const int rank = random_below(random, 2) ? 1 : 6;
-    const int file = random_below(random, 8);
-    place(&sketch, rank * 8 + file, coloured('P', random_below(random, 4) ? rank == 6 : rank == 1));
-  }
-  static const char *const armies[] = {"PPPPPPNBRQ", "PPNNBBRRQQ", "PNNNNNNNRQ"};
-  const char *const army = armies[random_below(random, 3)];
-  for (int i = random_below(random, 1 + random_below(random, 40)); i > 0; i--) {
-    const int square = random_below(random, 64);
-    place(&sketch, square, coloured(army[random_below(random, 10)], i % 2));
-  }
-  return sketch;
-}
-
-// Castles when it can, half the time, and sometimes takes a move back so that positions repeat.
-static rk_status play_randomly(Random *random, rk_game *game, int plies, rk_message *message) {
-  const int backtracking = random_below(random, 4) ? 0 : 70; // per cent
+static rk_status play_randomly(Random *random, rk_game *game, int plies, int backtracking,
+                               rk_message *message) {
   rk_status status = RK_OK;
-  for (int ply = 0; status == RK_OK && ply < plies; ply++) {
-    rk_move moves[MAX_LEGAL_MOVES];
-    const int count = game_moves(game, moves);
-    if (count == 0) break;
-    rk_move choice = moves[random_below(random, count)];
-    const rk_move earlier = game->length >= 2 ? game->moves[game->length - 2] : 0;
-    const rk_move back = destination_of(earlier) | origin_of(earlier) << 6;
-    for (int i = 0; i < count; i++) {
-      if (moves[i] == back && random_below(random, 100) < backtracking) choice = back;
-      if (castles(&game->last, moves[i]) && random_below(random, 2)) choice = moves[i];
-    }
-    status = push_move(game, choice, message);
-  }
+  for (rk_move move;
+       status == RK_OK && plies-- > 0 && (move = choose_move(random, game, backtracking));)
+    status = push_move(game, move, message);
   return status;
 }
 
 static rk_status random_game(Random *random, GameKinds kind, rk_game **game, rk_message *message) {
-  rk_status status = RK_BAD_INPUT;
-  if (kind == GAMES_PLAYED) status = rk_game_parse("startpos", false, game, message);
-  while (status == RK_BAD_INPUT) {
-    const Sketch sketch = kind == GAMES_CHESS960 ? chess960_sketch(random) : placed_sketch(random);
-    status = parse_sketch(&sketch, game, message);
-  }
+  const rk_status status = start_game(random, kind, game, message);
   if (status != RK_OK) return status;
-  const int plies = kind == GAMES_PLACED ? random_below(random, 8) / 6 : random_below(random, 120);
-  return play_randomly(random, *game, plies, message);
+  const int plies = is_played(kind) ? random_below(random, 120) : random_below(random, 8) / 6;
+  return play_randomly(random, *game, plies, random_below(random, 4) ? 0 : 70, message);
+}
+
+rk_status reserve_games(size_t capacity, Games *games, rk_message *message) {
+  *games = (Games){(rk_game **)calloc(capacity + 1, sizeof(rk_game *))};
+  return games->games ? RK_OK : out_of_memory(message);
 }
 
 rk_status random_games(uint64_t seed, GameKinds kinds, size_t count, Games *games,
                        rk_message *message) {
-  *games = (Games){(rk_game **)calloc(count + 1, sizeof(rk_game *))};
-  rk_status status = games->games ? RK_OK : out_of_memory(message);
+  rk_status status = reserve_games(count, games, message);
   Random seeds = {seed};
-  for (unsigned kind = GAMES_PLACED; status == RK_OK && games->count < count; games->count++) {
-    do kind = kind == GAMES_PLACED ? GAMES_PLAYED : kind << 1;
-    while (!(kind & kinds));
+  for (GameKinds kind = GAMES_PLAYED; status == RK_OK && games->count < count; games->count++) {
+    kind = next_kind(kinds, kind);
     Random random = {random_next(&seeds)};
-    status = random_game(&random, (GameKinds)kind, &games->games[games->count], message);
+    status = random_game(&random, kind, &games->games[games->count], message);
   }
+  return status;
+}
+
+// Moves a walk on by one ply, or begins a new one past the openings that all games share.
+static rk_status walk_on(Random *random, GameKinds kind, rk_game **walk, rk_message *message) {
+  enum { OPENING = 6, LONGEST = 160 };
+  const size_t length = *walk ? (*walk)->length : 0;
+  if (*walk && is_played(kind) && length < LONGEST) {
+    const rk_status status = play_randomly(random, *walk, 1, 0, message);
+    if (status != RK_OK || (*walk)->length > length) return status;
+  }
+  rk_game_free(*walk);
+  const rk_status status = start_game(random, kind, walk, message);
+  return status == RK_OK && is_played(kind) ? play_randomly(random, *walk, OPENING, 0, message)
+                                            : status;
+}
+
+rk_status random_positions(uint64_t seed, GameKinds kinds, size_t count, Games *games,
+                           rk_message *message) {
+  rk_status status = reserve_games(count, games, message);
+  Random random = {seed};
+  rk_game *walks[2] = {NULL, NULL}, *placed = NULL;
+  for (GameKinds kind = GAMES_PLAYED; status == RK_OK && games->count < count; games->count++) {
+    kind = next_kind(kinds, kind);
+    rk_game **const walk = is_played(kind) ? &walks[kind == GAMES_CHESS960] : &placed;
+    status = walk_on(&random, kind, walk, message);
+    if (status == RK_OK)
+      status = new_game(&(*walk)->last, false, &games->games[games->count], message);
+  }
+  rk_game_free(walks[0]);
+  rk_game_free(walks[1]);
+  rk_game_free(placed);
   return status;
 }
 
@@ -172,18 +108,16 @@ void free_games(Games games) {
   free((void *)games.games);
 }
 
-char *game_line(const rk_game *game) {
-  char *const line = malloc(RK_FEN_SIZE + sizeof " moves" + game->length * RK_MOVE_TEXT_SIZE);
-  if (!line) return NULL;
-  write_fen(&game->start, true, line);
-  char *next = strchr(line, '\0');
+const char *write_game(const rk_game *game, bool chess960, GameLine *line) {
+  write_fen(&game->start, true, line->text);
+  char *next = strchr(line->text, '\0');
   if (game->length > 0) next = stpcpy(next, " moves");
-  // King-takes-rook is read in any game, and needs no position to be written.
-  const rk_game spelling = {.chess960 = true};
+  rk_game so_far = {.last = game->start, .chess960 = chess960};
   for (size_t i = 0; i < game->length; i++) {
     *next++ = ' ';
-    rk_move_text(&spelling, game->moves[i], next);
+    rk_move_text(&so_far, game->moves[i], next);
     next = strchr(next, '\0');
+    play_in_position(&so_far.last, game->moves[i]);
   }
-  return line;
+  return line->text;
 }

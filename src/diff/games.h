@@ -6,19 +6,33 @@
 typedef enum {
   GAMES_PLAYED = 1,   // random play from the standard start, with some repetitions
   GAMES_CHESS960 = 2, // the same from two independent Chess960 arrays
-  GAMES_PLACED =
-      4, // men placed at random, thick with pins, checks, castling, en passant and promotion
-  GAMES_ALL = 7,
+  GAMES_PLACED = 4,   // men placed at random, with a little of each of the next four
+  GAMES_PINS = 8,
+  GAMES_EN_PASSANT = 16,
+  GAMES_CASTLING = 32,
+  GAMES_PROMOTION = 64,
+  GAMES_ENDINGS = 128, // a few pawns and knights, where deep counts are small
+  GAMES_ALL = 255,
 } GameKinds;
+
+// In the order of their bits.
+#define GAME_KIND_NAMES "played|chess960|placed|pins|en-passant|castling|promotion|endings"
 
 typedef struct {
   rk_game **games;
   size_t count;
 } Games;
 
+// Room for `capacity` games, with none in it yet.
+rk_status reserve_games(size_t capacity, Games *games, rk_message *message);
+
 // Takes the `kinds` in turn. Game i depends on the seed and on i alone.
 rk_status random_games(uint64_t seed, GameKinds kinds, size_t count, Games *games,
                        rk_message *message);
+
+// The same, but many times faster: the games have no moves, and several come from each walk.
+rk_status random_positions(uint64_t seed, GameKinds kinds, size_t count, Games *games,
+                           rk_message *message);
 
 static inline const rk_game *const *game_list(Games games) {
   return (const rk_game *const *)games.games;
@@ -26,5 +40,10 @@ static inline const rk_game *const *game_list(Games games) {
 
 void free_games(Games games);
 
-// The game as a line of input: its first position, and its moves. The caller frees it.
-char *game_line(const rk_game *game);
+// A game as a line of input: its first position, and its moves.
+typedef struct {
+  char text[RK_FEN_SIZE + sizeof " moves" + RK_MAX_GAME_PLIES * RK_MOVE_TEXT_SIZE];
+} GameLine;
+
+// Castling is spelt for Chess960 or not, as far as the position allows. Returns the text.
+const char *write_game(const rk_game *game, bool chess960, GameLine *line);

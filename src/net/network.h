@@ -121,15 +121,29 @@ float *allocate_numbers(rk_net *net, size_t count);
 bool allocate_layer(rk_net *net, Layer *layer, int inputs, int outputs, int taps);
 bool allocate_norm(rk_net *net, Norm *norm, int width, float epsilon);
 
+// What stands round the encoders of a random network.
+typedef enum {
+  ENCODERS_DENSE, // the dense embedding, and smolgen
+  ENCODERS_TABLE, // the fixed position table with gates, and smolgen
+  ENCODERS_PLAIN, // the table alone
+} EncoderKind;
+
 typedef struct {
   int blocks, channels;
   int squeezed; // 0 for no squeeze-excitation
-  int heads;    // 0 for a tower; otherwise the blocks are encoders with smolgen
+  int heads;    // 0 for a tower; otherwise the blocks are encoders
   int input_format;
   PolicyKind policy;
   Activation activation;
   bool wdl, moves_left;
+  EncoderKind encoders;
+  int feed_forward;    // its width; 0 for a little over `channels`
+  int policy_encoders; // in the attention head of a tower
+  bool usual;          // the heads and smolgen have trained networks' widths, and not awkward ones
 } NetShape;
 
 // A network with seeded random weights, which keep its activations near 1.
 rk_status random_net(NetShape shape, uint64_t seed, rk_net **net, rk_message *message);
+
+// A tower with no blocks whose one layer copies the input planes, so that they are its embedding.
+rk_status planes_net(int input_format, rk_net **net, rk_message *message);

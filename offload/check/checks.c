@@ -1,0 +1,35 @@
+#include "offload/check/checks.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "src/base/message.h"
+
+bool round_trip(Check *check, void *data, size_t bytes,
+                void (*launch)(Check *check, void *shared, const void *context),
+                const void *context) {
+  void *const shared = device_alloc(check->on, bytes);
+  check->failed |= !shared || !device_upload(check->on, shared, data, bytes);
+  if (!check->failed) launch(check, shared, context);
+  check->failed = check->failed || !device_download(check->on, data, shared, bytes);
+  device_free(check->on, shared);
+  return !check->failed;
+}
+
+// Counts a number, and returns whether it is the first that differs.
+static bool is_first_fault(Check *check, bool fine) {
+  check->compared++;
+  return !fine && check->different++ == 0;
+}
+
+void expect(Check *check, const char *what, int index, uint64_t found, uint64_t wanted) {
+  if (is_first_fault(check, found == wanted))
+    set_message(&check->detail, "%s, item %d: %" PRIu64 " against %" PRIu64, what, index, found,
+                wanted);
+}
+
+void expect_real(Check *check, const char *what, int index, double found, double wanted,
+                 double tolerance) {
+  if (is_first_fault(check, fabs(found - wanted) <= tolerance * fabs(wanted)))
+    set_message(&check->detail, "%s, item %d: %.9g against %.9g", what, index, found, wanted);
+}

@@ -1,0 +1,14 @@
+// Catching kernels that read memory which nothing wrote, or write outside their arrays.
+#pragma once
+
+#include <stddef.h>
+
+// Fills fresh memory and the guard zones round it. It reads as NaN in fp16 and in fp32.
+enum { POISON_BYTE = 0xff };
+
+// What freeing the blocks of a guarded device has shown.
+typedef struct Guard {
+  size_t breaches;  // blocks whose guard zones had changed
+  size_t bytes;     // the size of the first of them, or 0 if that was overwritten too
+  ptrdiff_t offset; // of its first changed byte, from its start
+} Guard;

@@ -1,0 +1,180 @@
+#include "src/cli/job.h"
+
+#include <errno.h>
+#include <math.h>
+#include <omp.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "src/base/message.h"
+#include "src/diff/engine.h"
+#include "src/diff/program.h"
+
+const char *party_name(const Options *options, Party party) {
+  static const char *const names[] = {"device", "host", "ref", "engine", "record"};
+  return party == PARTY_ENGINE && options->diff.script ? "script" : names[party];
+}
+
+static rk_status map_job(Runner *runner, rk_message *message) {
+  void *const memory =
+      mmap(NULL, sizeof(Job), PROT_READ | PROT_WRITE, MAP_SHARED, runner->descriptor, 0);
+  if (memory == MAP_FAILED)
+    return failure(message, RK_FAILURE, "cannot share memory: %s", strerror(errno));
+  runner->job = memory;
+  return RK_OK;
+}
+
+rk_status open_runner(const Options *options, Runner *runner, rk_message *message) {
+  *runner = (Runner){options, memfd_create("job", 0)};
+  if (runner->descriptor < 0 || ftruncate(runner->descriptor, sizeof(Job)) != 0)
+    return failure(message, RK_FAILURE, "cannot share memory: %s", strerror(errno));
+  return map_job(runner, message);
+}
+
+void close_runner(Runner *runner) {
+  if (runner->job) munmap(runner->job, sizeof(Job));
+  if (runner->descriptor > 0) close(runner->descriptor);
+}
+
+// What was found before the end stands.
+static void explain_ending(const Options *options, int ending, Job *job) {
+  Outcome *const outcome = &job->outcome;
+  const bool hung = WIFSIGNALED(ending) && WTERMSIG(ending) == SIGALRM;
+  rk_message how;
+  describe_ending(ending, &how);
+  if (hung) set_message(&how, "made no progress in %g s (--timeout)", options->diff.timeout);
+  if (outcome->finding) {
+    set_message(&outcome->diagnosis, "%s%sthe search %s", outcome->diagnosis.text,
+                outcome->diagnosis.text[0] ? "; then " : "", how.text);
+  } else {
+    outcome->finding = hung ? FOUND_HANG : FOUND_CRASH;
+    set_message(&outcome->detail, "the process %s, in %.*s", how.text, (int)sizeof job->who + 8,
+                job->done     ? "its exit"
+                : job->who[0] ? job->who
+                              : "diff's own code");
+  }
+}
+
+rk_status run_job(Runner *runner, Task task, rk_message *message) {
+  Job *const job = runner->job;
+  memset(job, 0, sizeof *job);
+  job->task = task;
+  job->outcome.seed = runner->options->diff.seed;
+  job->outcome.positions = task.positions;
+
+  char *const *const words = runner->options->words, flag[32];
+  size_t count = 0;
+  while (words[count]) count++;
+  char **const arguments = (char **)calloc(count + 4, sizeof *arguments);
+  if (!arguments) return out_of_memory(message);
+  snprintf(flag, sizeof flag, "--job=%d", runner->descriptor);
+  memcpy((void *)arguments, (const void *)(char *[]){"rookery", "diff", flag},
+         3 * sizeof *arguments);
+  memcpy((void *)(arguments + 3), (const void *)words, count * sizeof *words);
+
+  int ending;
+  const double start = omp_get_wtime();
+  signal(SIGCHLD, SIG_DFL); // if it came ignored, no child could be waited for
+  const rk_status status = run_self(arguments, &ending, message);
+  job->seconds = omp_get_wtime() - start;
+  free((void *)arguments);
+  if (status != RK_OK || (job->done && ending == 0)) return status;
+  if (!job->started && WIFEXITED(ending))
+    return failure(message, RK_FAILURE, "a case's process could not start");
+  explain_ending(runner->options, ending, job);
+  return RK_OK;
+}
+
+// Each step has the time limit afresh. An engine has its own, which must come first.
+static void on_step(void *context, const char *who) {
+  const Runner *const runner = context;
+  const DiffChoices *const diff = &runner->options->diff;
+#pragma omp critical(job_step)
+  snprintf(runner->job->who, sizeof runner->job->who, "%s", who ? who : "");
+  alarm((unsigned)fmin(ceil(diff->timeout), 1e9) + (diff->engine ? 10 : 0));
+}
+
+static void end_group(int number) {
+  (void)number;
+  kill(-getpid(), SIGKILL);
+  _exit(EXIT_RESOURCE);
+}
+
+static rk_status open_party(Runner *runner, Party party, const EngineOptions *engine,
+                            rk_backend **backend, rk_message *message) {
+  on_step(runner, party_name(runner->options, party));
+  if (party == PARTY_ENGINE) return open_engine(engine, backend, message);
+  Options options = *runner->options;
+  options.backend.kind = RK_BACKEND_DEVICE + (party == PARTY_RECORD ? PARTY_REF : party);
+  return open_backend(&options, backend, message);
+}
+
+static rk_status open_file(int descriptor, const char *mode, long start, FILE **file,
+                           rk_message *message) {
+  if (descriptor == 0) return RK_OK;
+  *file = fdopen(descriptor, mode);
+  if (*file && fseek(*file, start, *mode == 'a' ? SEEK_END : SEEK_SET) == 0) return RK_OK;
+  return failure(message, RK_FAILURE, "cannot open a temporary file: %s", strerror(errno));
+}
+
+static rk_status run_task(Runner *runner, rk_backend *a, rk_backend *b, rk_message *message) {
+  const Options *const options = runner->options;
+  const Task task = runner->job->task;
+  rk_net *net = NULL;
+  rk_status status =
+      options->net && cases[task.test].takes_net ? rk_net_load(options->net, &net, message) : RK_OK;
+  DiffOptions diff = {options->diff.seed,
+                      task.positions,
+                      task.seconds,
+                      options->diff.kinds,
+                      options->chess960,
+                      options->backend.threads ? options->backend.threads : omp_get_num_procs(),
+                      net,
+                      .on_step = on_step,
+                      runner};
+  if (status == RK_OK) status = open_file(task.games, "r", 0, &diff.games, message);
+  if (status == RK_OK) status = open_file(task.record, "a", 0, &diff.record, message);
+  if (status == RK_OK)
+    status = open_file(task.recorded, "r", task.recorded_start, &diff.recorded, message);
+  if (status == RK_OK)
+    status = run_case(&cases[task.test], a, b, &diff, &runner->job->outcome, message);
+  if (diff.games) fclose(diff.games);
+  if (diff.record) fclose(diff.record); // each round has been flushed
+  if (diff.recorded) fclose(diff.recorded);
+  rk_net_free(net);
+  return status;
+}
+
+int serve_job(const Options *options) {
+  rk_message message;
+  Runner runner = {options, options->diff.job};
+  if (map_job(&runner, &message) != RK_OK) return finish(RK_FAILURE, &message);
+  Job *const job = runner.job;
+  job->started = true;
+  signal(SIGABRT, SIG_DFL);
+  signal(SIGTERM, end_group); // with any engine
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+
+  const DiffChoices *const diff = &options->diff;
+  const EngineOptions engine = {diff->engine,  diff->script, options->chess960,
+                                diff->timeout, on_step,      &runner};
+  const Pair pair = job->task.pair;
+  rk_backend *a = NULL, *b = NULL;
+  rk_status status = open_party(&runner, pair.first, &engine, &a, &job->message);
+  if (status == RK_OK)
+    snprintf(job->description, sizeof job->description, "%s", rk_backend_description(a));
+  if (status == RK_OK && job->task.test >= 0) {
+    status = open_party(&runner, pair.second, &engine, &b, &job->message);
+    if (status == RK_OK) status = run_task(&runner, a, b, &job->message);
+  }
+  (pair.first == PARTY_ENGINE ? close_engine : rk_backend_close)(a);
+  rk_backend_close(b);
+  job->status = status;
+  job->done = true;
+  return EXIT_SUCCESS;
+}

@@ -1,0 +1,44 @@
+// One case of diff in a process of its own, so that a crash or a hang is a finding. The child is
+// this program run afresh with the same options, because a GPU's context does not survive a fork.
+#pragma once
+
+#include "src/cli/report.h"
+#include "src/diff/diff.h"
+
+typedef struct {
+  int test; // its place among the cases, or -1 just to open the first party and describe it
+  Pair pair;
+  size_t positions;
+  double seconds;
+  int games, record, recorded; // descriptors of DiffOptions' files, or 0
+  long recorded_start;
+} Task;
+
+// In memory that both processes share.
+typedef struct {
+  Task task;
+  bool started, done;
+  char who[16]; // was working last; empty for diff itself
+  char description[160];
+  rk_status status;
+  rk_message message;
+  Outcome outcome;
+  double seconds;
+} Job;
+
+typedef struct {
+  const Options *options;
+  int descriptor;
+  Job *job; // the last one
+} Runner;
+
+rk_status open_runner(const Options *options, Runner *runner, rk_message *message);
+void close_runner(Runner *runner);
+
+// Fails only if no child could be run. The child's own status is in the job.
+rk_status run_job(Runner *runner, Task task, rk_message *message);
+
+// The child's whole work. Returns its exit status.
+int serve_job(const Options *options);
+
+const char *party_name(const Options *options, Party party);

@@ -1,0 +1,47 @@
+// The one table of cases, for `rookery diff` and for the tests.
+#pragma once
+
+#include "offload/check/checks.h"
+#include "src/diff/compare.h"
+#include "src/net/network.h"
+
+// What a network case is about.
+typedef enum {
+  SUBJECT_WHOLE,  // a whole network, of which only the heads' outputs are compared
+  SUBJECT_PLANES, // the input planes, of which the heads are not
+  SUBJECT_LAYERS, // one or two blocks, and heads
+} Subject;
+
+typedef struct {
+  const char *name;
+  Work work;
+  int per_thousand; // the share of --positions that it takes
+  int batch;        // the positions in a round. Primitives and layers have only whole rounds
+  GameKinds kinds;  // the only ones that it is quick on, or 0
+  void (*check)(Check *check);
+  rk_perft_options perft;
+
+  Subject subject;
+  rk_precision precision;
+  rk_history history;
+  NetShape shape;
+  bool takes_net; // a user's network stands in for the random one
+} Case;
+
+extern const Case cases[];
+extern const size_t case_count;
+
+// NULL if there is none.
+const Case *find_case(const char *name);
+
+// The positions that a case takes of a run's, and the least run that gives it so many.
+size_t case_share(const Case *test, size_t positions);
+size_t positions_for(const Case *test, size_t share);
+
+Tolerance case_tolerance(const Case *test);
+
+// For the body's output, whatever the case.
+float body_tolerance(const rk_net *net, rk_precision precision);
+
+// What it compares, for people.
+void describe_case(const Case *test, rk_message *text);

@@ -1,0 +1,43 @@
+#include "src/diff/diagnose.h"
+
+#include "src/base/message.h"
+
+bool differ(Search *search, const Question *question, Tolerance tolerance, Games games,
+            Comparison *comparison) {
+  const Round *const round = search->round;
+  *comparison = (Comparison){0};
+  announce_step(round->options, NULL);
+  if (search->status == RK_OK)
+    search->status = compare_sides(round->sides[0], round->sides[1], question, tolerance, games,
+                                   comparison, &search->message);
+  return search->status == RK_OK && comparison->different > 0;
+}
+
+void diagnose(const Round *round, const rk_game *game, Outcome *outcome) {
+  Search search = {round};
+  Comparison comparison;
+  const Tolerance tolerance = case_tolerance(round->test);
+  const bool alone = differ(&search, &round->question, tolerance, one_game(&game), &comparison);
+  const bool together =
+      alone || differ(&search, &round->question, tolerance, round->games, &comparison);
+  rk_message *const diagnosis = &outcome->diagnosis;
+  if (alone) outcome->replay = REPLAY_POSITION;
+
+  if (together && round->question.work == WORK_NETWORK)
+    trace_network(&search, alone ? one_game(&game) : round->games, outcome);
+  else if (alone)
+    trace_position(&search, game, outcome);
+
+  if (together && !alone)
+    set_message(diagnosis, "%s%sthe position is right alone, and wrong in its batch",
+                diagnosis->text, diagnosis->text[0] ? "; " : "");
+  if (search.status != RK_OK)
+    set_message(diagnosis, "%s%sthe search ended early: %s", diagnosis->text,
+                diagnosis->text[0] ? "; " : "", search.message.text);
+  else if (!together && round->options->recorded)
+    set_message(diagnosis, "this build agrees with the reference, so suspect the recorded one");
+  else if (!together)
+    set_message(diagnosis,
+                "a second run, without poison in fresh memory, agrees: suspect a race, or "
+                "a read of memory that nothing wrote");
+}

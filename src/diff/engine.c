@@ -1,0 +1,216 @@
+#include "src/diff/engine.h"
+
+#include <ctype.h>
+#include <omp.h>
+
+#include "src/backend.h"
+#include "src/base/array.h"
+#include "src/base/count.h"
+#include "src/chess/game.h"
+#include "src/diff/program.h"
+
+typedef struct {
+  rk_backend base;
+  const EngineOptions *options;
+  Program program;
+  bool told_chess960;
+  EngineFault fault;
+  GameLine line;
+
+  // The last answer.
+  rk_move moves[MAX_LEGAL_MOVES];
+  size_t move_count;
+  Wide total;
+} Engine;
+
+static double deadline(const Engine *self) {
+  const EngineOptions *const options = self->options;
+  if (options->on_step) options->on_step(options->context, self->base.name);
+  return omp_get_wtime() + options->timeout;
+}
+
+// Stops a program that gave no answer, and says why.
+static rk_status give_up(Engine *self, const char *awaited, rk_message *message) {
+  const bool hung = self->program.timed_out;
+  rk_message end;
+  stop_program(&self->program, &end);
+  self->fault.finding = hung ? FOUND_HANG : FOUND_CRASH;
+  if (hung)
+    return failure(message, RK_FAILURE, "the %s gave no %s in %g s", self->base.name, awaited,
+                   self->options->timeout);
+  return failure(message, RK_FAILURE, "the %s gave no %s: it %s", self->base.name, awaited,
+                 end.text);
+}
+
+static rk_status await_word(Engine *self, const char *command, const char *reply,
+                            rk_message *message) {
+  const double end = deadline(self);
+  send_text(&self->program, command, end);
+  for (const char *line; (line = receive_line(&self->program, end));) {
+    if (word_is(peek_word(line), reply)) return RK_OK;
+    if (strncmp(line, "id name ", 8) == 0)
+      snprintf(self->base.description, sizeof self->base.description, "%s", line + 8);
+  }
+  return give_up(self, reply, message);
+}
+
+static rk_status start_engine(Engine *self, rk_message *message) {
+  self->told_chess960 = false;
+  rk_status status =
+      start_program(self->options->command, (const char *[]){NULL}, &self->program, message);
+  if (status == RK_OK) status = await_word(self, "uci\n", "uciok", message);
+  return status == RK_OK ? await_word(self, "isready\n", "readyok", message) : status;
+}
+
+static bool needs_chess960(const Position *p) {
+  bool unusual = false;
+  for (int rook = 0; rook < 64; rook++)
+    if (p->castling >> rook & 1)
+      unusual |= !is_usual_castling(__builtin_ctzll(p->men[MAN_KING] & p->side[rook >= 56]), rook);
+  return unusual;
+}
+
+static rk_status send_question(Engine *self, const rk_game *game, bool chess960, int depth,
+                               rk_message *message) {
+  char text[64], *const fen = (char *)write_game(game, chess960, &self->line);
+  if (self->options->script) {
+    char *const moves = strstr(fen, " moves ");
+    if (moves) *moves = '\0';
+    snprintf(text, sizeof text, "%d", depth);
+    return start_program(self->options->command,
+                         (const char *[]){text, fen, moves ? moves + sizeof " moves" : NULL, NULL},
+                         &self->program, message);
+  }
+  const rk_status status = self->program.id ? RK_OK : start_engine(self, message);
+  if (status != RK_OK) return status;
+  const double end = deadline(self);
+  if (chess960 != self->told_chess960)
+    send_text(&self->program,
+              chess960 ? "setoption name UCI_Chess960 value true\n"
+                       : "setoption name UCI_Chess960 value false\n",
+              end);
+  self->told_chess960 = chess960;
+  snprintf(text, sizeof text, "\ngo perft %d\n", depth);
+  send_text(&self->program, "position fen ", end);
+  send_text(&self->program, fen, end);
+  send_text(&self->program, text, end);
+  return RK_OK;
+}
+
+// Outside Chess960 a king that goes two files from the e-file castles.
+static rk_move as_public_move(const Position *p, rk_move move, bool chess960) {
+  const int from = origin_of(move), step = destination_of(move) - from;
+  const bool castling =
+      !chess960 && p->men[MAN_KING] >> from & 1 && from % 56 == 4 && abs(step) == 2;
+  return castling ? from | (from + (step > 0 ? 3 : -4)) << 6 : move;
+}
+
+// The first number of a line, whose digits may be in groups with commas.
+static bool read_count(const char *text, Wide *count) {
+  char digits[RK_COUNT_TEXT_SIZE];
+  size_t length = 0;
+  for (text += strcspn(text, "0123456789"); length < sizeof digits; text++) {
+    if (isdigit((unsigned char)*text))
+      digits[length++] = *text;
+    else if (*text != ',')
+      break;
+  }
+  return parse_wide(digits, length, count);
+}
+
+// Takes "e2e4: 20" and "e2e4 20". Returns true for the total: a bare number, or one in a line that
+// begins with "Nodes" or "Total". Other lines are chatter.
+static bool take_line(Engine *self, const rk_game *game, bool chess960, const char *line) {
+  line += strspn(line, SPACES);
+  rk_move move;
+  if (parse_uci((Word){line, strcspn(line, ":" SPACES)}, &move)) {
+    if (self->move_count < LENGTH(self->moves))
+      self->moves[self->move_count++] = as_public_move(&game->last, move, chess960);
+    return false;
+  }
+  const bool named = strncasecmp(line, "nodes", 5) == 0 || strncasecmp(line, "total", 5) == 0;
+  return (named || !line[strspn(line, "0123456789," SPACES)]) && read_count(line, &self->total);
+}
+
+static rk_status divide(Engine *self, const rk_game *game, int depth, rk_message *message) {
+  const bool chess960 = self->options->chess960 || needs_chess960(&game->start);
+  self->fault = (EngineFault){FOUND_NOTHING, game};
+  self->move_count = 0;
+  const rk_status status = send_question(self, game, chess960, depth, message);
+  if (status != RK_OK) return status;
+  const double end = deadline(self);
+  for (const char *line; (line = receive_line(&self->program, end));) {
+    if (!take_line(self, game, chess960, line)) continue;
+    if (self->options->script) stop_program(&self->program, &(rk_message){""});
+    return RK_OK;
+  }
+  return give_up(self, "count", message);
+}
+
+static rk_status legal_moves(rk_backend *backend, const rk_game *const *games, size_t count,
+                             rk_move_list *lists, rk_message *message) {
+  Engine *const self = (Engine *)backend;
+  for (size_t i = 0, total = 0; i < count; total += lists[i++].count) {
+    const rk_status status = divide(self, games[i], 1, message);
+    if (status != RK_OK) return status;
+    lists[i].count = self->move_count;
+    if (!GROW(backend->moves, backend->move_capacity, total + self->move_count))
+      return out_of_memory(message);
+    memcpy(backend->moves + total, self->moves, self->move_count * sizeof *self->moves);
+  }
+  return RK_OK;
+}
+
+static rk_status perft(rk_backend *backend, const rk_game *const *games, size_t count,
+                       const rk_perft_options *options, int columns, rk_count *counts,
+                       rk_message *message) {
+  Engine *const self = (Engine *)backend;
+  rk_status status = RK_OK;
+  for (size_t i = 0; status == RK_OK && i < count; i++) {
+    status = divide(self, games[i], options->depth, message);
+    counts[i * columns] = count_of(self->total);
+  }
+  return status;
+}
+
+static const Operations operations = {legal_moves, perft};
+
+// A program that cannot answer for the start has been given wrongly, and is no finding.
+rk_status open_engine(const EngineOptions *options, rk_backend **backend, rk_message *message) {
+  Engine *const self = calloc(1, sizeof *self);
+  *backend = NULL;
+  if (!self) return out_of_memory(message);
+  self->base = (rk_backend){&operations, options->script ? "script" : "engine"};
+  self->options = options;
+  snprintf(self->base.description, sizeof self->base.description, "%s", options->command);
+  rk_game *start;
+  rk_status status = rk_game_parse("startpos", false, &start, message);
+  if (status == RK_OK) status = divide(self, start, 1, message);
+  rk_game_free(start);
+  if (self->fault.finding)
+    status = failure(message, RK_BAD_INPUT, "%s: %s. It must %s", options->command, message->text,
+                     options->script ? "take DEPTH FEN [MOVES], and end its output with the total"
+                                     : "speak UCI, and end 'go perft 1' with 'Nodes searched: 20'");
+  if (status == RK_OK)
+    *backend = &self->base;
+  else
+    close_engine(&self->base);
+  return status;
+}
+
+void close_engine(rk_backend *backend) {
+  if (!backend) return;
+  Engine *const self = (Engine *)backend;
+  if (self->program.id) {
+    const double end = omp_get_wtime() + 1;
+    send_text(&self->program, "quit\n", end);
+    while (receive_line(&self->program, end)) continue;
+    stop_program(&self->program, &(rk_message){""});
+  }
+  rk_backend_close(backend);
+}
+
+const EngineFault *engine_fault(const rk_backend *backend) {
+  const Engine *const self = (const Engine *)backend;
+  return backend->operations == &operations && self->fault.finding ? &self->fault : NULL;
+}

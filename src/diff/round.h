@@ -1,0 +1,33 @@
+// One round of a case: some positions, and for a network case a network.
+#pragma once
+
+#include "src/diff/diff.h"
+
+typedef struct {
+  const Case *test;
+  const DiffOptions *options;
+  uint64_t seed;
+  Games games;
+  Question question;
+  Side sides[2];
+} Round;
+
+// A thread's arrays, which its rounds use in turn.
+typedef struct {
+  Answers first, second;
+} Workspace;
+
+typedef struct {
+  Finding finding;
+  Comparison comparison;
+} RoundResult;
+
+// Each backend runs with poisoned and guarded memory, and with `teams` teams unless that is 0. If
+// `recorded`, the second's answers are already in the workspace. With `repeats`, the first runs
+// again, and with other team counts.
+rk_status run_round(const Round *round, int teams, bool recorded, bool repeats, Workspace *space,
+                    RoundResult *result, rk_message *message);
+
+static inline void announce_step(const DiffOptions *options, const char *who) {
+  if (options->on_step) options->on_step(options->context, who);
+}
