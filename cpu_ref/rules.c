@@ -229,11 +229,12 @@ int ref_legal_moves(const RefBoard *board, RefMove moves[REF_MAX_MOVES]) {
   MoveList list = {board, moves, 0};
   for (int from = 0; from < 64; from++) {
     if (!belongs_to(board->squares[from], black)) continue;
-    if (holds(board, from, 'P', black)) try_pawn(&list, from);
+    const int man = board->squares[from] - (black ? 'a' - 'A' : 0);
+    if (man == 'P') try_pawn(&list, from);
     for (int i = 0; i < 8; i++) {
-      if (holds(board, from, 'N', black)) try_direction(&list, from, ref_jumps[i], false);
-      if (holds(board, from, 'K', black)) try_direction(&list, from, ref_directions[i], false);
-      if (holds(board, from, 'Q', black) || holds(board, from, i % 2 ? 'B' : 'R', black))
+      if (man == 'N') try_direction(&list, from, ref_jumps[i], false);
+      if (man == 'K') try_direction(&list, from, ref_directions[i], false);
+      if (man == 'Q' || man == (i % 2 ? 'B' : 'R'))
         try_direction(&list, from, ref_directions[i], true);
     }
   }

@@ -2,17 +2,27 @@ pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # One program holds every group, because each link compiles the device code again.
-add_executable(rookery_tests main.c support.c test_calm.c test_compare.c test_fen.c test_loader.c
-               test_network.c test_perft.c test_records.c)
+add_executable(rookery_tests main.c support.c test_calm.c test_cases.c test_diff.c test_fen.c
+               test_loader.c test_network.c test_perft.c test_records.c)
 target_link_libraries(rookery_tests PRIVATE librookery PkgConfig::cmocka)
 
-foreach(group IN ITEMS fen records perft calm loader network compare)
-  add_test(NAME ${group} COMMAND rookery_tests ${group} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set(root ${PROJECT_SOURCE_DIR})
+add_executable(toy_engine toy_engine.c ${root}/cpu_ref/rules.c ${root}/src/base/count.c
+               ${root}/src/base/message.c ${root}/src/chess/fen.c ${root}/src/chess/game.c
+               ${PROJECT_BINARY_DIR}/generated/attack_tables.c)
+add_dependencies(toy_engine kernels) # which generates the tables
+if(NOT ROOKERY_SANITIZE)
+  add_library(scarce_memory MODULE scarce_memory.c)
+  target_compile_options(scarce_memory PRIVATE -fno-builtin)
+endif()
+
+foreach(group IN ITEMS cases fen records perft calm loader network diff)
+  add_test(NAME ${group} COMMAND rookery_tests ${group} WORKING_DIRECTORY ${root})
 endforeach()
-add_test(NAME command COMMAND Python3::Interpreter tests/test_command.py $<TARGET_FILE:rookery>
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-add_test(NAME eval COMMAND Python3::Interpreter tests/test_eval.py $<TARGET_FILE:rookery>
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+foreach(script IN ITEMS command eval diff resources)
+  add_test(NAME test_${script}.py COMMAND Python3::Interpreter tests/test_${script}.py $<TARGET_FILE:rookery>
+           WORKING_DIRECTORY ${root})
+endforeach()
 get_directory_property(names TESTS)
 set_tests_properties(${names} PROPERTIES TIMEOUT 600 ENVIRONMENT
                      LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt:print_suppressions=0)

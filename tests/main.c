@@ -7,9 +7,9 @@
 static const struct {
   const char *name;
   int (*run)(void);
-} groups[] = {{"platform", platform_tests}, {"fen", fen_tests},        {"records", records_tests},
-              {"perft", perft_tests},       {"calm", calm_tests},      {"loader", loader_tests},
-              {"network", network_tests},   {"compare", compare_tests}};
+} groups[] = {{"cases", case_tests},      {"fen", fen_tests},   {"records", records_tests},
+              {"perft", perft_tests},     {"calm", calm_tests}, {"loader", loader_tests},
+              {"network", network_tests}, {"diff", diff_tests}};
 
 static bool open_kind(rk_backend_kind kind, rk_backend **backend) {
   const bool opened = rk_backend_open(&(rk_backend_options){kind}, backend, &message) == RK_OK;

@@ -10,10 +10,22 @@ rk_backend *next_backend(const rk_backend *last, bool with_ref) {
   return last == ref ? host : last == host ? device : NULL;
 }
 
+const char *game_text(const rk_game *game) {
+  static GameLine line;
+  return write_game(game, false, &line);
+}
+
 void assert_agree(const Comparison *comparison, size_t positions) {
   if (comparison->different)
-    fail_msg("%s: %s", game_line(comparison->game), comparison->detail.text);
+    fail_msg("%s: %s", game_text(comparison->game), comparison->detail.text);
   assert_int_equal(comparison->compared, positions);
+}
+
+void assert_like_ref(rk_backend *backend, Question question, Games games) {
+  Comparison comparison = {0};
+  assert_ok(compare_sides((Side){backend, RK_PRECISION_FP32}, (Side){ref}, &question,
+                          tolerance_of(RK_PRECISION_FP32), games, &comparison, &message));
+  assert_agree(&comparison, games.count);
 }
 
 rk_game *parse(const char *text, bool chess960) {

@@ -48,7 +48,13 @@ rk_backend *next_backend(const rk_backend *last, bool with_ref);
     assert_contains(message.text, part);                                                           \
   } while (0)
 
+// Valid until the next call.
+const char *game_text(const rk_game *game);
+
 void assert_agree(const Comparison *comparison, size_t positions);
+
+// Holds a backend against the reference, in fp32.
+void assert_like_ref(rk_backend *backend, Question question, Games games);
 
 rk_game *parse(const char *text, bool chess960);
 
@@ -71,11 +77,11 @@ typedef struct {
 // Passes over lines that begin with '#'. False at the end.
 bool read_row(FILE *file, char separator, Row *row);
 
-int platform_tests(void);
+int case_tests(void);
 int fen_tests(void);
 int records_tests(void);
 int perft_tests(void);
 int calm_tests(void);
 int loader_tests(void);
 int network_tests(void);
-int compare_tests(void);
+int diff_tests(void);

@@ -63,7 +63,7 @@ static void check_children(GameKinds kinds, size_t count, Coverage *coverage) {
     for (int j = list_moves(parent, moves); j-- > 0;) {
       const Board b = play(parent, moves[j]);
       if (count_by_shortcut(b, coverage) != count_plainly(b, coverage))
-        fail_msg("%s, after move %#x", game_line(games.games[i]), moves[j]);
+        fail_msg("%s, after move %#x", game_text(games.games[i]), moves[j]);
     }
   }
   free_games(games);
@@ -98,7 +98,7 @@ TEST(the_kernel_agrees_with_plain_counting) {
       for (int j = list_moves(parent, moves); j-- > 0;)
         expected += count_plainly(play(parent, moves[j]), &(Coverage){0});
       if (nodes[i].low != expected)
-        fail_msg("%s: %s", rk_backend_name(backend), game_line(games.games[i]));
+        fail_msg("%s: %s", rk_backend_name(backend), game_text(games.games[i]));
     }
   }
   free_games(games);

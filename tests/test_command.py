@@ -152,23 +152,6 @@ class Command(unittest.TestCase):
         self.rookery("suite", "-", "--max-nodes", "1", stdin=good, status=2)
         self.assertIn("nothing was checked", self.stderr)
 
-    def test_diff(self):
-        rows = self.rows("diff", "--positions", "12", "--net", NET, "--json")
-        self.assertEqual({row["different"] for row in rows}, {0})
-        self.assertEqual(rows[-1]["backends"], ["host", "ref"])
-
-    def test_a_full_disk_is_an_error(self):
-        with open("/dev/full", "wb") as full:
-            done = subprocess.run(
-                [PROGRAM, "moves"],
-                input=b"startpos",
-                stdout=full,
-                stderr=subprocess.PIPE,
-                check=False,
-            )
-        self.assertEqual(done.returncode, 3)
-        self.assertIn(b"cannot write", done.stderr)
-
     def test_progress_shows_on_a_terminal_and_signals_stop_a_count(self):
         for number, backend in ((signal.SIGINT, "auto"), (signal.SIGTERM, "ref")):
             screen, terminal = pty.openpty()

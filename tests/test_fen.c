@@ -121,11 +121,10 @@ TEST(written_games_read_back) {
   Games games;
   assert_ok(random_games(5, GAMES_ALL, 600, &games, &message));
   for (size_t i = 0; i < games.count; i++) {
-    char fen[RK_FEN_SIZE], *const line = game_line(games.games[i]);
+    char fen[RK_FEN_SIZE];
     rk_game_fen(games.games[i], fen);
-    assert_reads_as(line, false, fen, NULL);
+    assert_reads_as(game_text(games.games[i]), false, fen, NULL);
     assert_reads_as(fen, true, fen, NULL);
-    free(line);
   }
   free_games(games);
 }

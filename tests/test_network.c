@@ -212,12 +212,9 @@ TEST(the_longest_games_split_a_batch) {
   assert_ok(rk_game_play(game, "e2e4", &message));
   for (size_t i = 0; i < LENGTH(copies); i++) copies[i] = game;
   rk_net *const net = load("tests/data/tiny-se-conv.pb.gz");
-  FOR_KERNEL_BACKENDS (backend) {
-    Comparison comparison = {0};
-    assert_ok(compare_network((Side){backend, RK_PRECISION_FP32}, (Side){ref}, net, RK_HISTORY_NO,
-                              (Games){copies, LENGTH(copies)}, &comparison, &message));
-    assert_agree(&comparison, LENGTH(copies));
-  }
+  FOR_KERNEL_BACKENDS (backend)
+    assert_like_ref(backend, (Question){WORK_NETWORK, .net = net, RK_HISTORY_NO},
+                    (Games){copies, LENGTH(copies)});
   rk_net_free(net);
   rk_game_free(game);
 }

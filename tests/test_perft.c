@@ -126,12 +126,8 @@ TEST(a_block_of_crowded_positions_overflows_the_queue) {
   rk_game *game = parse("6nk/6pp/Q7/3Q4/1Q6/4Q3/2Q5/K4Q2 b - -", false);
   rk_game *copies[64];
   for (size_t i = 0; i < LENGTH(copies); i++) copies[i] = game;
-  FOR_KERNEL_BACKENDS (backend) {
-    Comparison comparison = {0};
-    assert_ok(compare_perft(backend, ref, (Games){copies, LENGTH(copies)}, &(rk_perft_options){3},
-                            1, &comparison, &message));
-    assert_agree(&comparison, LENGTH(copies));
-  }
+  FOR_KERNEL_BACKENDS (backend)
+    assert_like_ref(backend, (Question){WORK_PERFT, {3}}, (Games){copies, LENGTH(copies)});
   rk_game_free(game);
 }
 
@@ -224,12 +220,8 @@ TEST(distinct_positions) {
 
 TEST(a_full_ply_may_end_in_mates) {
   rk_game *game = parse("7k/5Q2/5K2/8/8/8/8/8 w - -", false);
-  FOR_KERNEL_BACKENDS (backend) {
-    Comparison comparison = {0};
-    assert_ok(compare_unique(backend, ref, (Games){&game, 1}, &(rk_perft_options){4}, &comparison,
-                             &message));
-    assert_agree(&comparison, 1);
-  }
+  FOR_KERNEL_BACKENDS (backend)
+    assert_like_ref(backend, (Question){WORK_UNIQUE, {4}}, (Games){&game, 1});
   rk_game_free(game);
 }
 

@@ -84,8 +84,8 @@ rk_status run_job(Runner *runner, Task task, rk_message *message) {
   job->seconds = omp_get_wtime() - start;
   free((void *)arguments);
   if (status != RK_OK || (job->done && ending == 0)) return status;
-  if (!job->started && WIFEXITED(ending))
-    return failure(message, RK_FAILURE, "a case's process could not start");
+  if (WIFEXITED(ending) && (!job->started || WEXITSTATUS(ending) == EXIT_RESOURCE))
+    return failure(message, RK_FAILURE, "a case's process could not go on");
   explain_ending(runner->options, ending, job);
   return RK_OK;
 }
@@ -133,7 +133,8 @@ static rk_status run_task(Runner *runner, rk_backend *a, rk_backend *b, rk_messa
                       task.seconds,
                       options->diff.kinds,
                       options->chess960,
-                      options->backend.threads ? options->backend.threads : omp_get_num_procs(),
+                      .threads =
+                          options->backend.threads ? options->backend.threads : omp_get_num_procs(),
                       net,
                       .on_step = on_step,
                       runner};

@@ -52,6 +52,7 @@ static int run(int argc, char **argv) {
 int main(int argc, char **argv) {
   signal(SIGPIPE, SIG_IGN); // a closed pipe is reported, as a full disk is
   signal(SIGXFSZ, SIG_IGN);
+  prepare_json();
   const int status = run(argc, argv);
   if (fflush(stdout) == 0 && !ferror(stdout)) return status;
   note("cannot write the results: %s", strerror(errno));

@@ -80,6 +80,15 @@ void sort_by_text(NamedMove *moves, size_t count) {
   qsort(moves, count, sizeof *moves, compare_texts);
 }
 
+static void *malloc_or_exit(size_t bytes) {
+  void *const memory = malloc(bytes);
+  if (memory) return memory;
+  note("out of memory");
+  _exit(EXIT_RESOURCE);
+}
+
+void prepare_json(void) { json_set_alloc_funcs(malloc_or_exit, free); }
+
 void append_json(json_t **container, const char *key, json_t *value) {
   if (!(key ? json_object_set_new(*container, key, value)
             : json_array_append_new(*container, value)))

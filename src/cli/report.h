@@ -43,6 +43,9 @@ typedef struct {
 
 void sort_by_text(NamedMove *moves, size_t count);
 
+// Jansson 2.14 drops part of a text in silence when it lacks memory, so this makes that an exit.
+void prepare_json(void);
+
 // Adds `value` to an object, or with no `key` to an array. Without memory the container becomes
 // NULL.
 void append_json(json_t **container, const char *key, json_t *value);

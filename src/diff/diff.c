@@ -176,8 +176,8 @@ static bool take_round(Run *run, Workspace *space) {
   rk_status status = run->test->check ? RK_OK : fill_round(run, count, &round, space, &message);
   const bool any = run->test->check || round.games.count > 0;
   if (status == RK_OK && any)
-    status = run_round(&round, run->threads > 1, options->recorded, number % REPEAT_EVERY == 0,
-                       space, &result, &message);
+    status = run_round(&round, run->threads > 1, options->recorded,
+                       !options->once && number % REPEAT_EVERY == 0, space, &result, &message);
   if (status == RK_OK && round.games.count > 0 && options->record &&
       result.finding != FOUND_OVERRUN)
     status = write_round(options->record,

@@ -37,6 +37,7 @@ typedef struct {
   double seconds;   // if not 0, rounds go on for so long instead
   GameKinds kinds;
   bool chess960;     // how findings spell castling
+  bool once;         // no repeats, and no other team counts
   int threads;       // that may share out the rounds of `moves`
   const rk_net *net; // for the cases that take one, or NULL
 

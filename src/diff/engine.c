@@ -70,8 +70,8 @@ static bool needs_chess960(const Position *p) {
   return unusual;
 }
 
-static rk_status send_question(Engine *self, const rk_game *game, bool chess960, int depth,
-                               rk_message *message) {
+static rk_status send_question(Engine *self, const rk_game *game, int depth, rk_message *message) {
+  const bool chess960 = self->options->chess960 || needs_chess960(&game->start);
   char text[64], *const fen = (char *)write_game(game, chess960, &self->line);
   if (self->options->script) {
     char *const moves = strstr(fen, " moves ");
@@ -97,12 +97,12 @@ static rk_status send_question(Engine *self, const rk_game *game, bool chess960,
   return RK_OK;
 }
 
-// Outside Chess960 a king that goes two files from the e-file castles.
-static rk_move as_public_move(const Position *p, rk_move move, bool chess960) {
+// A king that goes two files from the e-file castles, with the rook there or else in the corner.
+static rk_move as_public_move(const Position *p, rk_move move) {
   const int from = origin_of(move), step = destination_of(move) - from;
-  const bool castling =
-      !chess960 && p->men[MAN_KING] >> from & 1 && from % 56 == 4 && abs(step) == 2;
-  return castling ? from | (from + (step > 0 ? 3 : -4)) << 6 : move;
+  const bool usual =
+      p->men[MAN_KING] >> from & 1 && from % 56 == 4 && abs(step) == 2 && !castles(p, move);
+  return usual ? from | (from + (step > 0 ? 3 : -4)) << 6 : move;
 }
 
 // The first number of a line, whose digits may be in groups with commas.
@@ -120,12 +120,12 @@ static bool read_count(const char *text, Wide *count) {
 
 // Takes "e2e4: 20" and "e2e4 20". Returns true for the total: a bare number, or one in a line that
 // begins with "Nodes" or "Total". Other lines are chatter.
-static bool take_line(Engine *self, const rk_game *game, bool chess960, const char *line) {
+static bool take_line(Engine *self, const rk_game *game, const char *line) {
   line += strspn(line, SPACES);
   rk_move move;
   if (parse_uci((Word){line, strcspn(line, ":" SPACES)}, &move)) {
     if (self->move_count < LENGTH(self->moves))
-      self->moves[self->move_count++] = as_public_move(&game->last, move, chess960);
+      self->moves[self->move_count++] = as_public_move(&game->last, move);
     return false;
   }
   const bool named = strncasecmp(line, "nodes", 5) == 0 || strncasecmp(line, "total", 5) == 0;
@@ -133,14 +133,13 @@ static bool take_line(Engine *self, const rk_game *game, bool chess960, const ch
 }
 
 static rk_status divide(Engine *self, const rk_game *game, int depth, rk_message *message) {
-  const bool chess960 = self->options->chess960 || needs_chess960(&game->start);
   self->fault = (EngineFault){FOUND_NOTHING, game};
   self->move_count = 0;
-  const rk_status status = send_question(self, game, chess960, depth, message);
+  const rk_status status = send_question(self, game, depth, message);
   if (status != RK_OK) return status;
   const double end = deadline(self);
   for (const char *line; (line = receive_line(&self->program, end));) {
-    if (!take_line(self, game, chess960, line)) continue;
+    if (!take_line(self, game, line)) continue;
     if (self->options->script) stop_program(&self->program, &(rk_message){""});
     return RK_OK;
   }

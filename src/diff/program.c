@@ -35,11 +35,12 @@ static int spawn_command(const char *command, const char *const *arguments, cons
                          pid_t *id) {
   struct stat facts;
   const bool path = stat(command, &facts) == 0 && S_ISREG(facts.st_mode);
-  const char *const quoted = !path                  ? command
-                             : strchr(command, '/') ? "exec \"$0\""
-                                                    : "exec \"./$0\"";
+  const char *const program = !path ? command : strchr(command, '/') ? "\"$0\"" : "\"./$0\"";
+  // Where the shell can give way to the program, its crash is seen as that, and not as an exit.
+  const bool simple = !strpbrk(program, ";&|=(\n") && strncmp(program, "exec ", 5) != 0;
   char *line;
-  if (asprintf(&line, "%s%s", quoted, *arguments ? " \"$@\"" : "") < 0) return ENOMEM;
+  if (asprintf(&line, "%s%s%s", simple ? "exec " : "", program, *arguments ? " \"$@\"" : "") < 0)
+    return ENOMEM;
   const char *words[8] = {"sh", "-c", line, path ? command : "sh"};
   for (int i = 0; arguments[i]; i++) words[4 + i] = arguments[i];
 

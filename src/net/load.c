@@ -99,12 +99,27 @@ static rk_status decode_net(const Lc0__Net *file, const char *policy, const char
   return decoder.status;
 }
 
+// protobuf-c gives NULL both for a bad file and for lack of memory.
+static void *noting_malloc(void *failed, size_t bytes) {
+  void *const memory = malloc(bytes);
+  *(bool *)failed |= !memory;
+  return memory;
+}
+
+static void plain_free(void *failed, void *memory) {
+  (void)failed;
+  free(memory);
+}
+
 static rk_status parse_file(Contents contents, Lc0__Net **file, rk_message *message) {
   const uint8_t *const bytes = contents.bytes;
   if (contents.length > 1 && (bytes[0] == '1' || bytes[0] == '2') &&
       (bytes[1] == '\n' || bytes[1] == '\r'))
     return failure(message, RK_BAD_INPUT, "Lc0's old text format is not supported");
-  *file = lc0__net__unpack(NULL, contents.length, bytes);
+  bool failed = false;
+  *file = lc0__net__unpack(&(ProtobufCAllocator){noting_malloc, plain_free, &failed},
+                           contents.length, bytes);
+  if (failed) return out_of_memory(message);
   if (*file && (*file)->magic == MAGIC) return RK_OK;
   return failure(message, RK_BAD_INPUT, "not an Lc0 weights file (ONNX is not read), or cut short");
 }

@@ -1,6 +1,5 @@
 # The libFuzzer targets, built on request: `ninja fuzzers`. They hold the parsers and the
 # reference's arithmetic, and no OpenMP, so any Clang build can make them.
-set(root ${PROJECT_SOURCE_DIR})
 list(TRANSFORM parser_sources PREPEND ${root}/ OUTPUT_VARIABLE sources)
 add_library(fuzzed OBJECT EXCLUDE_FROM_ALL fuzz.c ${sources}
   ${root}/cpu_ref/body.c ${root}/cpu_ref/heads.c ${root}/cpu_ref/layers.c ${root}/cpu_ref/planes.c

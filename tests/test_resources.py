@@ -1,0 +1,109 @@
+"""A full disk, a closed pipe and too little memory: test_resources.py PATH_TO_ROOKERY
+
+Allocations are failed at growing intervals. Set ROOKERY_EVERY_ALLOCATION to fail each in turn.
+"""
+
+import gzip
+import os
+import re
+import resource
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+PROGRAM = Path(sys.argv.pop(1)).resolve()
+SHIM = PROGRAM.parent / "tests/libscarce_memory.so"
+NET = "tests/fuzz/seeds/net/tower"
+GAME = gzip.compress(b'[White "A"]\n1. e4 *')
+COMMANDS = [
+    (["devices", "--json"], b""),
+    (["moves"], b"7k/8/8/8/8/8/8/K7 w - - id x;"),
+    (["moves", "--csv"], b"id,FEN\nx,7k/8/8/8/8/8/8/K7 w - -\n"),
+    (["perft", "5", "--divide", "--fen", "7k/8/8/8/8/8/8/K7 w - -"], b""),
+    (["unique", "2"], b""),
+    (["suite", "-"], b"startpos ;D1 20"),
+    (["eval", "--pgn", "--tags=White", "--top=2", "--net", NET], GAME),
+    (["net", NET, "--json"], b""),
+    (["diff", "--only=make-move", "--positions=1"], b""),
+]
+
+
+def run(arguments, stdin=b"", stdout=subprocess.PIPE, **keywords):
+    return subprocess.run(
+        [PROGRAM, *arguments, "--backend=host", "--threads=1"],
+        input=stdin,
+        stdout=stdout,
+        stderr=subprocess.PIPE,
+        timeout=120,
+        check=False,
+        **keywords,
+    )
+
+
+class Resources(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def assert_fails(self, done, cause):
+        self.assertEqual(done.returncode, 3, (done.args, done.stderr))
+        self.assertIn(cause, done.stderr, done.args)
+
+    def test_a_full_disk(self):
+        for arguments, stdin in COMMANDS:
+            with open("/dev/full", "wb") as full:
+                self.assert_fails(
+                    run(arguments, stdin, full), b"cannot write the results: No space"
+                )
+
+    def test_a_closed_pipe(self):
+        for arguments, stdin in COMMANDS:
+            reader, writer = os.pipe()
+            os.close(reader)
+            with open(writer, "wb") as pipe:
+                self.assert_fails(run(arguments, stdin, pipe), b"cannot write the results: Broken")
+
+    def test_a_file_that_cannot_be_saved_whole_leaves_the_old_one(self):
+        def limit_files():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+
+        old = self.folder / "old"
+        old.write_text("kept")
+        done = run(["diff", "--only=make-move", "--record", old], preexec_fn=limit_files)
+        self.assert_fails(done, b"File too large")
+        self.assertEqual((old.read_text(), os.listdir(self.folder)), ("kept", ["old"]))
+        for flag in ("--record", "--junit"):
+            self.assert_fails(run(["diff", "--only=bits", flag, "/dev/full"]), b"No space")
+
+    @unittest.skipUnless(SHIM.exists(), "the sanitizers have their own allocator")
+    def test_a_failed_allocation(self):
+        def timeless(text):
+            return re.sub(rb'"seconds": [^,}]*', b"", text)
+
+        mark = self.folder / "mark"
+        for arguments, stdin in COMMANDS:
+            expected = timeless(run(arguments, stdin).stdout)
+            number = 1
+            while True:
+                scarce = {
+                    "LD_PRELOAD": SHIM,
+                    "FAILED_ALLOCATION": str(number),
+                    "FAILURE_MARK": mark,
+                }
+                done = run(arguments, stdin, env={**os.environ, **scarce})
+                if not mark.exists():
+                    break
+                mark.unlink()
+                with self.subTest(arguments=arguments, allocation=number):
+                    if done.returncode != 0 or timeless(done.stdout) != expected:
+                        self.assertEqual(done.returncode, 3, done.stderr)
+                        self.assertIn(b"memory", done.stdout + done.stderr)
+                number += 1 if "ROOKERY_EVERY_ALLOCATION" in os.environ else 1 + number // 4
+            self.assertGreater(number, 1, arguments)
+
+
+if __name__ == "__main__":
+    unittest.main()

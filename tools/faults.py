@@ -1,0 +1,143 @@
+"""The faults that plant_faults.py plants: mistakes that a port or a refactoring really makes."""
+
+from typing import NamedTuple
+
+
+class Fault(NamedTuple):
+    name: str
+    path: str
+    sound: str  # must stand in the file exactly once
+    faulty: str
+
+
+GENERATE = "offload/chess/generate.h"
+BOARD = "offload/chess/board.h"
+
+FAULTS = [
+    # The rules
+    Fault(
+        "pin-mask",
+        GENERATE,
+        "left |= up_left(pinned & diagonals) & diagonals;",
+        "left |= up_left(pinned & diagonals);",
+    ),
+    Fault(
+        "pinned-castling-rook",
+        GENERATE,
+        "castling_rooks(b) & RANK(1) & ~duties.pinned",
+        "castling_rooks(b) & RANK(1)",
+    ),
+    Fault(
+        "en-passant-pin", GENERATE, "all_men(b) ^ pawn ^ victim ^ mark", "all_men(b) ^ pawn ^ mark"
+    ),
+    Fault(
+        "king-shields-itself",
+        GENERATE,
+        "occupied = all_men(b) & ~(kings(b) & b.ours);",
+        "occupied = all_men(b);",
+    ),
+    Fault("castling-square", BOARD, "(rook > king ? 5 : 3)", "(rook > king ? 5 : 1)"),
+    Fault(
+        "castling-right-kept",
+        BOARD,
+        "b.other &= ~(rooks(b) & RANK(1));",
+        "b.other &= ~(rooks(b) & RANK(1) & ~FILE_A);",
+    ),
+    Fault(
+        "promotion-letter",
+        "offload/chess/convert.h",
+        "kind == KNIGHT ? MAN_KNIGHT : kind + 1;",
+        "kind == KNIGHT ? MAN_BISHOP : kind + 1;",
+    ),
+    # Perft
+    Fault(
+        "calm-double-step",
+        "offload/perft/calm.h",
+        "if (set.step == 16) calm &=",
+        "if (set.step == 8) calm &=",
+    ),
+    Fault(
+        "calm-traffic-overflow",
+        "offload/perft/calm.h",
+        "set.kind == QUEEN && count > 15",
+        "set.kind == QUEEN && count > 16",
+    ),
+    Fault(
+        "queue-overflow",
+        "offload/perft/leaf.c",
+        "if (queued <= QUEUE_SIZE) {\n      play_queue(bench, queued);",
+        "if (span > 0) {\n      play_queue(bench, queued < QUEUE_SIZE ? queued : QUEUE_SIZE);",
+    ),
+    Fault(
+        "merged-paths-lost",
+        "offload/perft/expand.c",
+        "if (slot & SLOT_CLAIMED) return LINK_WAITING | at;",
+        "if (slot & SLOT_CLAIMED) return LINK_DONE;",
+    ),
+    Fault(
+        "idle-en-passant-square",
+        "offload/perft/expand.c",
+        "drop_idle_mark(play(parents.boards[link.parent], link.move))",
+        "play(parents.boards[link.parent], link.move)",
+    ),
+    Fault(
+        "last-share-skipped",
+        "offload/perft/perft.c",
+        "share < shares;) {",
+        "share + 1 < shares;) {",
+    ),
+    Fault(
+        "castling-check-kind",
+        "offload/perft/tally.c",
+        "is_castling(move) ? castled_rook(",
+        "is_castling(move) ? castled_king(",
+    ),
+    # Memory and the platform
+    Fault(
+        "dropped-copy-to-device",
+        "offload/backend.c",
+        "host->boards, count * sizeof(Board))",
+        "host->boards, (count - 1) * sizeof(Board))",
+    ),
+    Fault(
+        "totals-not-zeroed",
+        "offload/perft/perft.c",
+        "  device_zero(walk->device, perft->totals.memory, bytes);\n",
+        "",
+    ),
+    Fault(
+        "array-one-short",
+        "offload/perft/perft.c",
+        "((size_t)step * perft->columns + 1) * sizeof",
+        "((size_t)step * perft->columns) * sizeof",
+    ),
+    Fault(
+        "missing-barrier", "offload/platform/scan.h", "= through;\n  team_barrier();", "= through;"
+    ),
+    Fault(
+        "add-not-atomic",
+        "offload/platform/team.h",
+        "if (TEAM_THREADS > 1) return atomic_add_32(total, amount);",
+        "",
+    ),
+    Fault(
+        "block-edge",
+        "offload/platform/team.h",
+        "return rest < BLOCK_ITEMS ? (int)rest : BLOCK_ITEMS;",
+        "return rest < BLOCK_ITEMS ? (int)rest : BLOCK_ITEMS - 1;",
+    ),
+    # Networks
+    Fault(
+        "repetition-missed",
+        "offload/net/input.c",
+        "number - earlier <= (int)now.clock",
+        "number - earlier < (int)now.clock",
+    ),
+    Fault("clock-scale", "offload/net/input.c", "format <= 3 ? 1.0F", "format < 3 ? 1.0F"),
+    Fault(
+        "promotion-channel",
+        "offload/net/output.c",
+        "(move.promotion + 2) % 3",
+        "(move.promotion + 1) % 3",
+    ),
+]
