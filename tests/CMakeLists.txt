@@ -7,10 +7,15 @@ add_executable(rookery_tests main.c support.c test_calm.c test_cases.c test_diff
 target_link_libraries(rookery_tests PRIVATE librookery PkgConfig::cmocka)
 
 set(root ${PROJECT_SOURCE_DIR})
-add_executable(toy_engine toy_engine.c ${root}/cpu_ref/rules.c ${root}/src/base/count.c
-               ${root}/src/base/message.c ${root}/src/chess/fen.c ${root}/src/chess/game.c
-               ${PROJECT_BINARY_DIR}/generated/attack_tables.c)
-add_dependencies(toy_engine kernels) # which generates the tables
+
+# The library's rules without its kernels, which would be compiled again at the link.
+add_library(toy_rules OBJECT ${root}/cpu_ref/rules.c ${root}/src/base/count.c ${root}/src/base/message.c
+            ${root}/src/chess/fen.c ${root}/src/chess/game.c ${PROJECT_BINARY_DIR}/generated/attack_tables.c)
+add_dependencies(toy_rules kernels) # which generates the tables
+set_target_properties(toy_rules PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # the linter has seen them
+add_executable(toy_engine toy_engine.c)
+target_link_libraries(toy_engine PRIVATE toy_rules)
+
 if(NOT ROOKERY_SANITIZE)
   add_library(scarce_memory MODULE scarce_memory.c)
   target_compile_options(scarce_memory PRIVATE -fno-builtin)

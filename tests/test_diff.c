@@ -7,6 +7,8 @@
 #include "src/diff/diff.h"
 #include "tests/support.h"
 
+enum { ROUND = 500 };
+
 static Outcome outcome;
 static Operations operations; // of the faulty backend
 
@@ -16,10 +18,11 @@ static void start_from(const rk_backend *sound) {
 }
 
 static void run_with(const char *name, rk_backend *a, rk_backend *b, size_t positions) {
+  Case test = *find_case(name);
+  if (test.work == WORK_MOVES) test.batch = ROUND;
   memset(&outcome, 0, sizeof outcome);
-  assert_ok(run_case(find_case(name), a, b,
-                     &(DiffOptions){1, positions, .kinds = GAMES_ALL, .threads = 3}, &outcome,
-                     &message));
+  assert_ok(run_case(&test, a, b, &(DiffOptions){1, positions, .kinds = GAMES_ALL, .threads = 3},
+                     &outcome, &message));
 }
 
 static void run_faulty(const char *name, size_t positions) {
@@ -201,9 +204,9 @@ TEST(other_team_counts_and_later_rounds_are_compared) {
   assert_contains(outcome.detail.text, "with a team count of 1");
 
   // Threads take the later rounds, with one team each.
-  run_twinned(pair, "moves", 2 * find_case("moves")->batch + 5);
+  run_twinned(pair, "moves", 6 * ROUND + 5);
   assert_int_equal(outcome.finding, FOUND_DIFFERENCE);
-  assert_int_equal(outcome.compared, 2 * find_case("moves")->batch + 5);
+  assert_int_equal(outcome.compared, 6 * ROUND + 5);
   assert_int_equal(outcome.positions, 5);
   Games games;
   assert_ok(random_positions(outcome.seed, GAMES_ALL, 5, &games, &message));

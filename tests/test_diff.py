@@ -137,8 +137,8 @@ class Diff(unittest.TestCase):
     @unittest.skipUnless(STOCKFISH, "Stockfish is not installed")
     def test_stockfish_agrees(self):
         rows = self.rows("--engine", STOCKFISH, "--positions=100")
-        rows += self.rows("--engine", STOCKFISH, "--only=moves", "--chess960", "--positions=3000")
-        self.assertEqual([row["positions"] for row in rows], [100, 100, 100, 2, 3000])
+        rows += self.rows("--engine", STOCKFISH, "--only=moves", "--chess960", "--positions=1000")
+        self.assertEqual([row["positions"] for row in rows], [100, 100, 100, 2, 1000])
         self.assertGreater(rows[-1]["features"]["chess960_castling"], 0)
         self.assertIn("engine: Stockfish", self.stderr)
 

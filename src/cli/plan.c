@@ -1,8 +1,10 @@
 #include "src/cli/plan.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "src/cli/findings.h"
 #include "src/cli/stream.h"
@@ -194,8 +196,17 @@ static rk_status check_files(const Options *options, rk_message *message) {
   return status;
 }
 
+// Keeps the files that children inherit off the numbers of any standard streams that are closed.
+static void fill_standard_streams(void) {
+  int descriptor;
+  do descriptor = open("/dev/null", O_RDONLY);
+  while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+  if (descriptor >= 0) close(descriptor);
+}
+
 rk_status open_plan(const Options *options, Plan *plan, rk_message *message) {
   const DiffChoices *const diff = &options->diff;
+  fill_standard_streams();
   *plan = (Plan){options, .facts = describe_build()};
   rk_status status = plan->facts ? check_files(options, message) : out_of_memory(message);
   if (status == RK_OK && (options->file_count || options->fen || options->moves))

@@ -41,7 +41,7 @@ const Case cases[] = {
     PRIMITIVE("numbers", check_numbers),
     PRIMITIVE("matrix-product", check_matrix_product),
 
-    {"moves", WORK_MOVES, 1000, 1 << 14},
+    {"moves", WORK_MOVES, 1000, 1 << 16},
     {"make-move", WORK_PLAY, 500, 1000},
     {"perft-2", WORK_PERFT, 1000, 4000, .perft = {2}},
     {"perft-3", WORK_PERFT, 1000, 500, .perft = {3}},
@@ -125,12 +125,19 @@ static float layer_tolerance(bool encoders, rk_precision precision) {
   return encoders ? 1e-4F : 5e-5F;
 }
 
+// fp16 rounds the half-move clock.
+float planes_tolerance(rk_precision precision) {
+  return precision == RK_PRECISION_FP16 ? 0x1p-11F : 0;
+}
+
 float body_tolerance(const rk_net *net, rk_precision precision) {
   return layer_tolerance(net->input.taps == 1, precision);
 }
 
 Tolerance case_tolerance(const Case *test) {
-  if (test->work != WORK_NETWORK || test->subject == SUBJECT_PLANES) return (Tolerance){0};
+  if (test->work != WORK_NETWORK) return (Tolerance){0};
+  if (test->subject == SUBJECT_PLANES)
+    return (Tolerance){.embedding = planes_tolerance(test->precision)};
   Tolerance tolerance = tolerance_of(test->precision);
   tolerance.embedding = layer_tolerance(test->shape.heads > 0, test->precision);
   return tolerance;

@@ -40,7 +40,8 @@ size_t positions_for(const Case *test, size_t share);
 
 Tolerance case_tolerance(const Case *test);
 
-// For the body's output, whatever the case.
+// For the input planes and the body's output, whatever the case.
+float planes_tolerance(rk_precision precision);
 float body_tolerance(const rk_net *net, rk_precision precision);
 
 // What it compares, for people.

@@ -8,11 +8,13 @@
 #include "src/backend.h"
 #include "src/base/message.h"
 #include "src/diff/diagnose.h"
+#include "src/diff/engine.h"
 #include "src/diff/recording.h"
 #include "src/diff/round.h"
 
 enum {
   REPEAT_EVERY = 8,     // rounds
+  ENGINE_BATCH = 100,   // positions in a round, as another program may be slow
   RECORDED_STRIDE = 61, // a record keeps one in so many numbers of the body's output
 };
 
@@ -45,6 +47,7 @@ static bool is_random(const DiffOptions *options) { return !options->games && !o
 static size_t claim_round(Run *run, size_t *number) {
   const DiffOptions *const options = run->options;
   size_t count = run->test->batch;
+  if (is_engine(run->a) && count > ENGINE_BATCH) count = ENGINE_BATCH;
   pthread_mutex_lock(&run->lock);
   if (options->seconds > 0) {
     if (run->rounds > 0 && omp_get_wtime() > run->end) count = 0;
@@ -79,7 +82,7 @@ static rk_status make_games(const Run *run, size_t count, Round *round, rk_messa
   const DiffOptions *const options = run->options;
   if (options->games) return read_games(options->games, count, &round->games, message);
   const GameKinds kinds = run->test->kinds ? run->test->kinds : options->kinds;
-  return (run->test->work == WORK_MOVES ? random_positions : random_games)(
+  return (run->test->work == WORK_MOVES && !is_engine(run->a) ? random_positions : random_games)(
       round->seed, kinds, count, &round->games, message);
 }
 

@@ -209,7 +209,9 @@ void close_engine(rk_backend *backend) {
   rk_backend_close(backend);
 }
 
+bool is_engine(const rk_backend *backend) { return backend->operations == &operations; }
+
 const EngineFault *engine_fault(const rk_backend *backend) {
   const Engine *const self = (const Engine *)backend;
-  return backend->operations == &operations && self->fault.finding ? &self->fault : NULL;
+  return is_engine(backend) && self->fault.finding ? &self->fault : NULL;
 }

@@ -19,6 +19,8 @@ rk_status open_engine(const EngineOptions *options, rk_backend **backend, rk_mes
 // Stops the program, and frees the backend.
 void close_engine(rk_backend *backend);
 
+bool is_engine(const rk_backend *backend);
+
 typedef struct {
   Finding finding;
   const rk_game *game;

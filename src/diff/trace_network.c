@@ -28,11 +28,11 @@ static bool cut_departs(Cutter *c) {
 
 static bool planes_depart(Cutter *c) {
   Search *const search = c->search;
-  const bool half = search->round->sides[0].precision == RK_PRECISION_FP16;
   rk_net *net = NULL;
   if (search->status == RK_OK)
     search->status = planes_net(c->whole->input_format, &net, &search->message);
-  const bool departs = net && body_departs(c, net, half ? 0x1p-11F : 0); // a clock is rounded
+  const bool departs =
+      net && body_departs(c, net, planes_tolerance(search->round->sides[0].precision));
   rk_net_free(net);
   return departs;
 }
