@@ -115,6 +115,7 @@ class Diff(unittest.TestCase):
             (["--engine", "absent-engine"], "not found"),
             (["--engine", "cat", "--timeout=0.2"], "no uciok in 0.2 s"),
             (["--script", "true"], "DEPTH FEN"),
+            (["--script", "echo 20; true"], "lists no moves"),
             (["--against", NET], "not plain text"),
         ]:
             self.assertEqual(self.diff(*arguments, status=2), "")

@@ -58,7 +58,7 @@ static void divide(const rk_game *game, long depth, bool uci) {
     printf("%s%s %ld\n", text, uci ? ":" : "", count);
     total += count;
   }
-  printf(uci ? "\r\nNodes searched: %ld\r\n" : "\n%ld\n", total);
+  printf(uci ? "Total time: 7 ms\r\nNodes: %ld (1 s)\r\nNodes/s 9\r\n3\r\n" : "\n%ld\n", total);
 }
 
 int main(int argc, char **argv) {

@@ -1,6 +1,7 @@
 #include "src/diff/engine.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <omp.h>
 
 #include "src/backend.h"
@@ -8,6 +9,8 @@
 #include "src/base/count.h"
 #include "src/chess/game.h"
 #include "src/diff/program.h"
+
+#define DIGITS "0123456789"
 
 typedef struct {
   rk_backend base;
@@ -56,10 +59,9 @@ static rk_status await_word(Engine *self, const char *command, const char *reply
 
 static rk_status start_engine(Engine *self, rk_message *message) {
   self->told_chess960 = false;
-  rk_status status =
+  const rk_status status =
       start_program(self->options->command, (const char *[]){NULL}, &self->program, message);
-  if (status == RK_OK) status = await_word(self, "uci\n", "uciok", message);
-  return status == RK_OK ? await_word(self, "isready\n", "readyok", message) : status;
+  return status == RK_OK ? await_word(self, "uci\n", "uciok", message) : status;
 }
 
 static bool needs_chess960(const Position *p) {
@@ -81,7 +83,9 @@ static rk_status send_question(Engine *self, const rk_game *game, int depth, rk_
                          (const char *[]){text, fen, moves ? moves + sizeof " moves" : NULL, NULL},
                          &self->program, message);
   }
-  const rk_status status = self->program.id ? RK_OK : start_engine(self, message);
+  rk_status status = self->program.id ? RK_OK : start_engine(self, message);
+  // This also passes over whatever followed the last answer.
+  if (status == RK_OK) status = await_word(self, "isready\n", "readyok", message);
   if (status != RK_OK) return status;
   const double end = deadline(self);
   if (chess960 != self->told_chess960)
@@ -105,11 +109,11 @@ static rk_move as_public_move(const Position *p, rk_move move) {
   return usual ? from | (from + (step > 0 ? 3 : -4)) << 6 : move;
 }
 
-// The first number of a line, whose digits may be in groups with commas.
+// The first number of a text, whose digits may be in groups with commas.
 static bool read_count(const char *text, Wide *count) {
   char digits[RK_COUNT_TEXT_SIZE];
   size_t length = 0;
-  for (text += strcspn(text, "0123456789"); length < sizeof digits; text++) {
+  for (text += strcspn(text, DIGITS); length < sizeof digits; text++) {
     if (isdigit((unsigned char)*text))
       digits[length++] = *text;
     else if (*text != ',')
@@ -118,18 +122,25 @@ static bool read_count(const char *text, Wide *count) {
   return parse_wide(digits, length, count);
 }
 
-// Takes "e2e4: 20" and "e2e4 20". Returns true for the total: a bare number, or one in a line that
-// begins with "Nodes" or "Total". Other lines are chatter.
+// A bare number, or one after a label such as "Nodes searched:" that is not about speed.
+static bool read_total(const char *line, Wide *total) {
+  if (!line[strspn(line, DIGITS "," SPACES)]) return read_count(line, total);
+  char label[64];
+  snprintf(label, sizeof label, "%.*s", (int)strcspn(line, DIGITS), line);
+  return fnmatch("@(nodes|total)!(*@(time|sec|/|depth)*)", label, FNM_EXTMATCH | FNM_CASEFOLD) ==
+             0 &&
+         read_count(line, total);
+}
+
+// Takes "e2e4: 20" and "e2e4 20", and returns true for the total. Other lines are chatter.
 static bool take_line(Engine *self, const rk_game *game, const char *line) {
   line += strspn(line, SPACES);
   rk_move move;
-  if (parse_uci((Word){line, strcspn(line, ":" SPACES)}, &move)) {
-    if (self->move_count < LENGTH(self->moves))
-      self->moves[self->move_count++] = as_public_move(&game->last, move);
-    return false;
-  }
-  const bool named = strncasecmp(line, "nodes", 5) == 0 || strncasecmp(line, "total", 5) == 0;
-  return (named || !line[strspn(line, "0123456789," SPACES)]) && read_count(line, &self->total);
+  if (!parse_uci((Word){line, strcspn(line, ":" SPACES)}, &move))
+    return read_total(line, &self->total);
+  if (self->move_count < LENGTH(self->moves))
+    self->moves[self->move_count++] = as_public_move(&game->last, move);
+  return false;
 }
 
 static rk_status divide(Engine *self, const rk_game *game, int depth, rk_message *message) {
@@ -186,7 +197,9 @@ rk_status open_engine(const EngineOptions *options, rk_backend **backend, rk_mes
   rk_status status = rk_game_parse("startpos", false, &start, message);
   if (status == RK_OK) status = divide(self, start, 1, message);
   rk_game_free(start);
-  if (self->fault.finding)
+  const bool mute = status == RK_OK && self->move_count == 0;
+  if (mute) set_message(message, "it lists no moves such as 'e2e4: 1'");
+  if (mute || self->fault.finding)
     status = failure(message, RK_BAD_INPUT, "%s: %s. It must %s", options->command, message->text,
                      options->script ? "take DEPTH FEN [MOVES], and end its output with the total"
                                      : "speak UCI, and end 'go perft 1' with 'Nodes searched: 20'");

@@ -180,6 +180,8 @@ static rk_status take_header(Loader *loader, const json_t *object, rk_message *m
   json_t *const origin = json_object_get(object, "origin");
   if (!format || strcmp(format, format_name) != 0)
     return failure(message, RK_BAD_INPUT, "not a file from 'rookery diff --record'");
+  if (version < 1)
+    return failure(message, RK_BAD_INPUT, "the version is not a whole number from 1");
   if (version != RECORDING_VERSION)
     return failure(message, RK_BAD_INPUT,
                    "the record has version %lld, and this build reads version %d", version,
