@@ -149,6 +149,15 @@ static void place_men(Sketch *s, GameKinds kind) {
     place_army(s, army, draw(s, mixed ? 1 + draw(s, 40) : 10));
 }
 
+// Goes back to before the double step, so that the move which makes the square is tried too.
+static void retract_double_step(Position *p) {
+  const Bitboard both = p->en_passant << 8 | p->en_passant >> 8;
+  p->black_to_move = !p->black_to_move;
+  p->side[p->black_to_move] ^= both;
+  p->men[MAN_PAWN] ^= both;
+  p->en_passant = 0;
+}
+
 Position random_placement(Random *random, GameKinds kind) {
   for (;;) {
     Sketch sketch = {random, {.move_number = 1}};
@@ -156,6 +165,9 @@ Position random_placement(Random *random, GameKinds kind) {
       place_chess960(&sketch);
     else
       place_men(&sketch, kind);
+    if (!settle(&sketch.p)) continue;
+    if (!sketch.p.en_passant || draw(&sketch, 2)) return sketch.p;
+    retract_double_step(&sketch.p);
     if (settle(&sketch.p)) return sketch.p;
   }
 }

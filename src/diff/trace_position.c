@@ -51,13 +51,31 @@ static bool follow_a_child(Trail *trail) {
   return found;
 }
 
-static void walk_down(Trail *trail) {
+static bool can_play(const Trail *trail) {
   const Side *const sides = trail->search->round->sides;
-  const bool can_play = sides[0].backend->operations->play && sides[1].backend->operations->play;
+  return sides[0].backend->operations->play && sides[1].backend->operations->play;
+}
+
+// A move that was made wrongly may show only much later, so this looks through the game's past.
+static bool follow_the_past(Trail *trail) {
+  enum { MOST_PLIES = 600 };
+  rk_game pasts[MOST_PLIES], *list[MOST_PLIES], past = *trail->game;
+  past.last = past.start;
+  for (past.length = 0; past.length < trail->game->length && past.length < MOST_PLIES;
+       past.length++) {
+    pasts[past.length] = past;
+    list[past.length] = &pasts[past.length];
+    play_in_position(&past.last, past.moves[past.length]);
+  }
+  return follow(trail, (Question){can_play(trail) ? WORK_PLAY : WORK_MOVES},
+                (Games){list, past.length});
+}
+
+static void walk_down(Trail *trail) {
   while (trail->question.work > WORK_PLAY) {
     const Games here = {&trail->game, 1};
     if (follow(trail, (Question){WORK_MOVES}, here) ||
-        (can_play && follow(trail, (Question){WORK_PLAY}, here)) ||
+        (can_play(trail) && follow(trail, (Question){WORK_PLAY}, here)) ||
         trail->question.perft.depth == 1 || !follow_a_child(trail))
       return;
   }
@@ -149,6 +167,7 @@ void trace_position(Search *search, const rk_game *game, Outcome *outcome) {
   walk_down(&trail);
   write_trail(&trail, outcome); // in case that a smaller position is fatal
   drop_history(&trail);
+  if (trail.game->length > 0 && follow_the_past(&trail)) drop_history(&trail);
   shrink(&trail);
   write_trail(&trail, outcome);
   Comparison again;
