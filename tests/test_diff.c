@@ -187,10 +187,10 @@ TEST(fresh_memory_is_poisoned_and_guarded) {
   }
 }
 
-static rk_status lose_a_move_alone(rk_backend *backend, const rk_game *const *games, size_t count,
-                                   rk_move_list *lists, rk_message *text) {
+static rk_status spoil_a_move_alone(rk_backend *backend, const rk_game *const *games, size_t count,
+                                    rk_move_list *lists, rk_message *text) {
   const rk_status status = sound->legal_moves(backend, games, count, lists, text);
-  lists[count - 1].count -= device_of(backend)->teams == 1 && count == 5;
+  if (device_of(backend)->teams == 1 && count == 5) backend->moves[0] = 0;
   return status;
 }
 
@@ -198,7 +198,7 @@ TEST(other_team_counts_and_later_rounds_are_compared) {
   rk_backend *pair;
   assert_ok(rk_backend_open(&(rk_backend_options){RK_BACKEND_HOST, .threads = 2}, &pair, &message));
   start_from(pair);
-  operations.legal_moves = lose_a_move_alone;
+  operations.legal_moves = spoil_a_move_alone;
   run_twinned(pair, "moves", 5);
   assert_int_equal(outcome.finding, FOUND_RACE);
   assert_contains(outcome.detail.text, "with a team count of 1");
@@ -210,7 +210,7 @@ TEST(other_team_counts_and_later_rounds_are_compared) {
   assert_int_equal(outcome.positions, 5);
   Games games;
   assert_ok(random_positions(outcome.seed, GAMES_ALL, 5, &games, &message));
-  assert_string_equal(game_text(games.games[4]), outcome.position.text);
+  assert_string_equal(game_text(games.games[0]), outcome.position.text);
   free_games(games);
   rk_backend_close(pair);
 }

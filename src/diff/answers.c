@@ -42,7 +42,6 @@ typedef struct {
 } Order;
 
 static void insert_move(Order *order, rk_move move) {
-  if (order->count == LENGTH(order->items)) return;
   const uint32_t item = (uint32_t)move << 16 | order->count;
   size_t at = order->count++;
   for (; at > 0 && order->items[at - 1] > item; at--) order->items[at] = order->items[at - 1];
@@ -51,7 +50,8 @@ static void insert_move(Order *order, rk_move move) {
 
 static void order_list(rk_move_list list, Order *order) {
   order->count = 0;
-  for (size_t i = 0; i < list.count; i++) insert_move(order, list.moves[i]);
+  for (size_t i = 0; i < list.count && i < LENGTH(order->items); i++)
+    insert_move(order, list.moves[i]);
 }
 
 static void add_moves(Answers *answers, const Order *order) {
