@@ -12,16 +12,24 @@ INLINE int weight_at(int k, int column) { return (k * 5 + column * 11 + k * colu
 
 typedef struct {
   float *sums;
-  int width;
+  int rows, width;
 } Output;
 
-INLINE void keep_sums(const void *context, int row, int column, Run sums) {
+INLINE void keep_sums(const void *context, int row, int column, Run *sums, int count) {
   const Output *const output = context;
-  store_run(output->sums, (size_t)row * output->width + column, false, sums);
+  UNROLL
+  for (int i = 0; i < count; i++, column += SINK_STRIDE)
+    if (row < output->rows && column < output->width)
+      store_run(output->sums, (size_t)row * output->width + column, false, sums[i]);
 }
 
+typedef union {
+  PartsStage floats;
+  HalfStage halves;
+} EitherStage;
+
 static void multiply(const Device *on, Product shape, bool half, void *input, void *weights,
-                     float *sums) {
+                     const float *biases, float *sums) {
   const int rows = shape.rows, depth = shape.depth, width = shape.width, taps = shape.taps;
 #pragma omp target teams distribute LAUNCH(on, 1, 4) is_device_ptr(input, weights)
   for (int block = 0; block < 1; block++) {
@@ -32,23 +40,24 @@ static void multiply(const Device *on, Product shape, bool half, void *input, vo
         for (int i = 0; i < RUN; i++) run[i] = (float)input_at(at / depth, at % depth + i);
         store_run(input, at, half, run);
       }
-      for (int at = team_thread(); at < taps * depth * width; at += TEAM_THREADS)
-        matrix_store_weight(weights, half, taps * depth, at / width, at % width,
-                            (float)weight_at(at / width, at % width));
+      for (int at = team_thread(); at < taps * depth * width; at += TEAM_THREADS) {
+        const WeightPlace place = {taps, depth, at / width / depth, at / width % depth, at % width};
+        matrix_store_weight(weights, half, place, (float)weight_at(at / width, at % width));
+      }
     }
   }
-  const int blocks = matrix_blocks(rows, width, on->matrix.blocks[half]);
-#pragma omp target teams distribute LAUNCH(on, blocks, 2) is_device_ptr(input, weights, sums)
-  for (int block = 0; block < blocks; block++) {
-    TEAM_VARIABLE(MatrixStage, stage)
+  const int teams = matrix_teams(rows, width, on->matrix.blocking[half]);
+#pragma omp target teams distribute LAUNCH(on, teams, 1) is_device_ptr(input, weights, biases, sums)
+  for (int team = 0; team < teams; team++) {
+    TEAM_VARIABLE(EitherStage, stage)
 #pragma omp parallel num_threads(TEAM_THREADS)
     {
-      const Product product = {input, weights, rows, depth, width, taps};
-      const Output output = {sums, width};
+      const Product product = {input, weights, rows, depth, width, taps, .biases = biases};
+      const Output output = {sums, rows, width};
       if (half)
-        matrix_block(&product, true, block, &stage, keep_sums, &output);
+        matrix_product(&product, true, team, teams, &stage, keep_sums, &output);
       else
-        matrix_block(&product, false, block, &stage, keep_sums, &output);
+        matrix_product(&product, false, team, teams, &stage, keep_sums, &output);
     }
   }
 }
@@ -59,15 +68,23 @@ typedef struct {
 } Task;
 
 static void run_task(Check *check, void *sums, const void *context) {
-  const Task *const task = context;
-  const Product shape = task->shape;
-  void *const input = device_alloc(check->on, sizeof(float) * shape.rows * shape.depth);
-  void *const weights =
-      device_alloc(check->on, sizeof(float) * shape.taps * shape.depth * shape.width);
-  check->failed |= !input || !weights;
-  if (!check->failed) multiply(check->on, shape, task->half, input, weights, sums);
-  device_free(check->on, input);
-  device_free(check->on, weights);
+  const Device *const on = check->on;
+  const Product shape = ((const Task *)context)->shape;
+  const bool half = ((const Task *)context)->half;
+  const size_t weight_bytes =
+      matrix_weight_bytes(shape.depth, shape.width, shape.taps, on->matrix.blocking[half]);
+  void *const input = device_alloc(on, sizeof(float) * shape.rows * shape.depth);
+  void *const weights = device_alloc(on, weight_bytes);
+  float *const biases = device_alloc(on, sizeof(float) * shape.width);
+  check->failed |= !input || !weights || !biases;
+  if (!check->failed) {
+    device_zero(on, weights, weight_bytes);
+    device_zero(on, biases, sizeof(float) * shape.width);
+    multiply(on, shape, half, input, weights, biases, sums);
+  }
+  device_free(on, input);
+  device_free(on, weights);
+  device_free(on, biases);
 }
 
 static int expected_sum(Product shape, int row, int column) {

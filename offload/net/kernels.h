@@ -5,13 +5,12 @@
 #pragma once
 
 #include "offload/chess/list.h"
+#include "src/chess/position.h"
 #include "src/net/network.h"
 
-enum { HISTORY_SLOTS = 8 };
-
-// A game as the host sends it.
+// A game as the host sends it, from its recent milestone on.
 typedef struct {
-  Board start;
+  Board start, last;
   uint32_t first_move, length; // its stretch of the batch's moves
   uint32_t clock;
   bool black; // to move at the start
@@ -21,7 +20,8 @@ typedef struct {
 typedef struct {
   Board slots[HISTORY_SLOTS]; // newest first, all as the side to move sees them; or empty
   uint32_t repeated;          // a bit for each slot
-  uint32_t clock, transform;
+  uint32_t transform;
+  float clock; // as its plane has it
   bool black;
 } History;
 
@@ -31,11 +31,18 @@ typedef struct {
   uint32_t clock;
 } Moment;
 
-// Plays each game through, for its history in an input format and its last board. `trail` has room
-// for one Moment a move and one more a game.
+// The legal moves of a batch's positions.
+typedef struct {
+  uint16_t *moves; // MAX_MOVES for each
+  Span *spans;     // where their policy entries will stand
+  uint32_t *used;  // counts all the entries, from 0
+} MoveLists;
+
+// Plays each game through, for its history in an input format, and lists its last position's moves.
+// `trail` has room for one Moment a move and one more a game.
 void replay_games(const Device *device, const GameRecord *games, const rk_move *moves,
                   uint32_t count, int format, rk_history fill, Moment *trail, History *histories,
-                  Board *boards);
+                  MoveLists lists);
 
 // Writes the first `planes` planes, the position table's included, in rows of `width`.
 void write_planes(const Device *device, const History *histories, uint32_t count, int format,
@@ -46,32 +53,14 @@ typedef struct {
   void *weights;
   float *biases;
   int depth, width, taps;
+  int gap;       // unused numbers after each row of its input
+  bool resident; // packed for run_tower, not for apply_layer
 } PackedLayer;
 
-// Fills `packed` from weights laid out as `shape` says. Each of `groups` parts of the outputs is
-// padded on its own.
+// Fills `packed`, which starts as zeros, from weights laid out as `shape` says. Each of `groups`
+// parts of the outputs is padded on its own.
 void pack_weights(const Device *device, const Layer *shape, int groups, const float *weights,
                   bool half, const PackedLayer *packed);
-
-typedef struct {
-  Activation activation;
-  const void *skip; // is added before the activation; may be NULL, or the output itself
-  bool fp32;        // the output's precision, whatever the input's
-} Finish;
-
-// output = activation(layer(input) + skip), over `rows` squares, or positions for a dense layer.
-void apply_layer(const Device *device, const PackedLayer *layer, const void *input, int rows,
-                 bool half, Finish finish, void *output);
-
-// Squeeze-excitation's two dense layers, in fp32, as [input][output], each followed by its biases.
-typedef struct {
-  float *weights;
-  int channels, squeezed;
-} Excitation;
-
-// tower = activation(tower + excited branch), for `count` positions of `width` padded channels.
-void excite(const Device *device, const Excitation *excitation, const void *branch, uint32_t count,
-            int width, bool half, Activation activation, void *tower);
 
 // A layer norm, or gates, or the one and then the other. `numbers` holds rows of `width`: ones
 // where a channel is not padding, gammas, betas, and if `gated` each square's scales and shifts.
@@ -82,6 +71,61 @@ typedef struct {
   bool gated;
 } PackedNorm;
 
+typedef struct {
+  Activation activation;
+  const void *skip; // is added before the activation; may be NULL, or the output itself
+  bool fp32;        // the output's precision, whatever the input's
+  PackedNorm
+      norm; // comes last, if it has numbers. It needs a product with whole rows, and no gates
+} Finish;
+
+// output = activation(layer(input) + skip), over `rows` squares, or positions for a dense layer.
+void apply_layer(const Device *device, const PackedLayer *layer, const void *input, int rows,
+                 bool half, Finish finish, void *output);
+
+// A dense layer too small for the matrix product, in fp32. Its inputs are padded to whole fours,
+// and its weights are [four inputs][output][input], followed by the biases.
+typedef struct {
+  const float *weights;
+  int inputs, outputs;
+} SmallLayer;
+
+typedef struct {
+  SmallLayer squeeze, excite; // the first has as many outputs as the second has padded inputs
+} Excitation;
+
+// tower = activation(tower + excited branch), for `count` positions of `width` padded channels.
+void excite(const Device *device, const Excitation *excitation, const void *branch, uint32_t count,
+            int width, bool half, Activation activation, void *tower);
+
+// Where a tower's kernel keeps boards. The input planes lie across both of the others.
+typedef enum { NO_BUFFER, PLANES_BUFFER, BODY_BUFFER, WORK_BUFFER } Buffer;
+
+// to = activation(excited layer(from) + to, if `skip`)
+typedef struct {
+  PackedLayer layer;
+  Excitation excitation; // has no weights if there is none
+  Buffer from, to;       // `to` may be none
+  void *output;          // gets the result too, unless it is NULL
+  Activation activation;
+  bool skip, fp32;
+} TowerLayer;
+
+typedef struct {
+  const TowerLayer *steps;
+  int count, format;
+  int boards; // for each team
+  bool half;
+} Tower;
+
+// These take each position from its history through the steps, in buffers of so many channels.
+void run_tower_64(const Device *device, const Tower *tower, const History *histories,
+                  uint32_t count);
+void run_tower_128(const Device *device, const Tower *tower, const History *histories,
+                   uint32_t count);
+void run_tower_256(const Device *device, const Tower *tower, const History *histories,
+                   uint32_t count);
+
 void normalise(const Device *device, const PackedNorm *norm, int rows, bool half, void *values);
 
 typedef struct {
@@ -89,22 +133,28 @@ typedef struct {
   int width;
 } AttentionShape;
 
-// Replaces the queries by the attention's output. `smolgen` is NULL, or 64 x 64 scores for each
-// head.
-void attend(const Device *device, AttentionShape shape, uint32_t count, bool half, void *queries,
-            const void *keys, const void *values, const void *smolgen);
+// A square's `inputs` are `width` queries, then its keys and its values. Replaces the queries by
+// the attention's output. `smolgen` is NULL, or 64 x 64 scores for each head.
+void attend(const Device *device, AttentionShape shape, uint32_t count, bool half, void *inputs,
+            const void *smolgen);
 
 // Writes `rows` rows of `channels` floats, without the padding.
 void export_rows(const Device *device, const void *input, int rows, int width, int channels,
                  bool half, float *output);
 
-// The last layers' fp32 outputs. Value and moves left have MATRIX_STEP numbers a position.
+// The value or moves-left head, with its last layer still to apply.
 typedef struct {
-  const float *logits, *value, *moves_left; // the attention head's queries stand for the logits
-  const float *keys, *promotions;
+  const float *hidden; // NULL if the network lacks the head
+  int width;
+  SmallLayer last;
+} HeadEnd;
+
+// The heads' fp32 outputs. An attention head's row of logits holds queries, and then keys.
+typedef struct {
+  const float *logits, *promotions;
   PolicyKind kind;
-  int width, depth; // of a row of logits or keys, with its padding and without
-  bool wdl;
+  int width, depth; // of a row of logits, and of its queries without their padding
+  HeadEnd value, moves_left;
 } HeadOutputs;
 
 typedef struct {
@@ -112,7 +162,6 @@ typedef struct {
   Span policy;
 } Verdict;
 
-// Makes each position's verdict, and a policy entry for each of its links.
-void finish_outputs(const Device *device, HeadOutputs heads, const History *histories,
-                    const Link *links, const Span *spans, uint32_t count, Verdict *verdicts,
-                    rk_policy_entry *entries);
+// Makes each position's verdict, and a policy entry for each of its moves.
+void finish_outputs(const Device *device, const HeadOutputs *heads, const History *histories,
+                    MoveLists lists, uint32_t count, Verdict *verdicts, rk_policy_entry *entries);

@@ -1,91 +1,148 @@
-// Convolutions, dense layers and squeeze-excitation.
-#include "offload/net/activation.h"
-#include "offload/net/kernels.h"
+// Convolutions, dense layers and squeeze-excitation, from device memory to device memory.
+#include "offload/net/gates.h"
 #include "offload/platform/matrix.h"
 
-// Row k of the matrix is tap k / padded, input k % padded. A team takes one column.
+// A team takes one column. Each tap of an input makes up for the rounding of the one before: they
+// read alike numbers, so their errors then tend to cancel.
 void pack_weights(const Device *device, const Layer *shape, int groups, const float *weights,
                   bool half, const PackedLayer *packed) {
   const int inputs = shape->inputs, each = shape->outputs / groups, taps = shape->taps;
   const int height = packed->depth * packed->taps, padded = height / taps, width = packed->width;
+  const bool resident = packed->resident;
   void *const matrix = packed->weights;
 #pragma omp target teams distribute LAUNCH(device, width, 4) is_device_ptr(weights, matrix)
   for (int column = 0; column < width; column++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
-    for (int k = team_thread(); k < height; k += TEAM_THREADS) {
+    for (int input = team_thread(); input < padded; input += TEAM_THREADS) {
       const int group = column / (width / groups), place = column % (width / groups);
-      const bool real = place < each && k % padded < inputs;
-      const size_t index =
-          ((size_t)(group * each + place) * inputs + k % padded) * taps + k / padded;
-      matrix_store_weight(matrix, half, height, k, column, real ? weights[index] : 0);
+      if (place >= each || input >= inputs) continue;
+      const float *const own = weights + ((size_t)(group * each + place) * inputs + input) * taps;
+      float error = 0;
+      for (int tap = 0; tap < taps; tap++) {
+        const float wanted = own[tap] + error, weight = half ? (float)(Half)wanted : wanted;
+        error = wanted - weight;
+        const WeightPlace w = taps == 9 ? (WeightPlace){taps, padded, tap, input, column}
+                                        : (WeightPlace){1, height, 0, tap * padded + input, column};
+        if (resident)
+          tile_store_weight(matrix, half, w, weight);
+        else
+          matrix_store_weight(matrix, half, w, weight);
+      }
     }
   }
 }
 
+// Lives in team memory: the first three rows of a PackedNorm, each as wide as a block.
 typedef struct {
-  const float *biases;
-  Finish finish;
+  _Alignas(16) float present[HALF_COLUMNS];
+  float gammas[HALF_COLUMNS], betas[HALF_COLUMNS];
+} NormStage;
+
+typedef struct {
+  Activation activation;
   void *output;
-  int width;
-  bool half;
+  int rows, width;
+  bool half; // the output
+  const NormStage *norm;
+  int norm_count; // 0 for no norm
+  float epsilon;
 } Epilogue;
 
-INLINE void finish_run(const void *context, int row, int column, Run sums) {
+// The product's barriers come between this and the first use.
+INLINE void stage_norm(const float *numbers, int width, NormStage *stage) {
+  for (int i = team_thread(); numbers && i < HALF_COLUMNS; i += TEAM_THREADS) {
+    stage->present[i] = i < width ? numbers[i] : 0;
+    stage->gammas[i] = i < width ? numbers[width + i] : 0;
+    stage->betas[i] = i < width ? numbers[2 * width + i] : 0;
+  }
+}
+
+// A quad has the whole row.
+INLINE void normalise_runs(const Epilogue *end, int column, Run *runs, int count) {
+  const float share = quotient(1, (float)end->norm_count);
+  Run sum = {0}, squares = {0};
+  UNROLL
+  for (int i = 0; i < count; i++)
+    sum += runs[i] *= load_staged(&end->norm->present[column + i * SINK_STRIDE]);
+  const float mean = quad_sum(run_total(sum)) * share;
+  UNROLL
+  for (int i = 0; i < count; i++) {
+    runs[i] -= mean * load_staged(&end->norm->present[column + i * SINK_STRIDE]);
+    squares += runs[i] * runs[i];
+  }
+  const float scale = inverse_root(quad_sum(run_total(squares)) * share + end->epsilon);
+  UNROLL
+  for (int i = 0; i < count; i++) {
+    const int at = column + i * SINK_STRIDE;
+    runs[i] =
+        runs[i] * scale * load_staged(&end->norm->gammas[at]) + load_staged(&end->norm->betas[at]);
+  }
+}
+
+INLINE void store_runs(void *first, bool half, int room, const Run *runs, int count) {
+  UNROLL
+  for (int i = 0; i < count; i++)
+    if (i * SINK_STRIDE < room) store_run(first, i * SINK_STRIDE, half, runs[i]);
+}
+
+INLINE void finish_row(const void *context, int row, int column, Run *sums, int count) {
   const Epilogue *const end = context;
   const size_t index = (size_t)row * end->width + column;
-  sums += load_run(end->biases, column, false);
-  if (end->finish.skip) sums += load_run(end->finish.skip, index, end->half);
-  store_run(end->output, index, end->half && !end->finish.fp32,
-            activate_run(sums, end->finish.activation));
+  const int room = row < end->rows ? end->width - column : 0;
+  activate_all((float *)sums, count * RUN, end->activation);
+  if (count > 1 && end->norm_count > 0) normalise_runs(end, column, sums, count);
+  if (end->half)
+    store_runs((Half *)end->output + index, true, room, sums, count);
+  else
+    store_runs((float *)end->output + index, false, room, sums, count);
 }
 
-INLINE void layer_block(Product product, Epilogue end, bool half, int block, MatrixStage *stage) {
-  end.half = half;
-  matrix_block(&product, half, block, stage, finish_run, &end);
-}
-
+// Each precision has a kernel, because they differ in team memory and in registers.
 void apply_layer(const Device *device, const PackedLayer *layer, const void *input, int rows,
                  bool half, Finish finish, void *output) {
   const void *const weights = layer->weights, *const skip = finish.skip;
-  const float *const biases = layer->biases;
-  const int depth = layer->depth, width = layer->width, taps = layer->taps;
+  const float *const biases = layer->biases, *const numbers = finish.norm.numbers;
+  const int depth = layer->depth, width = layer->width, taps = layer->taps, gap = layer->gap;
+  const int teams = matrix_teams(rows, width, device->matrix.blocking[half]),
+            count = finish.norm.count;
+  const float epsilon = finish.norm.epsilon;
   const Activation activation = finish.activation;
   const bool fp32 = finish.fp32;
-  const int blocks = matrix_blocks(rows, width, device->matrix.blocks[half]);
-#pragma omp target teams distribute LAUNCH(device, blocks, 2)                                      \
-    is_device_ptr(input, weights, biases, skip, output)
-  for (int block = 0; block < blocks; block++) {
-    TEAM_VARIABLE(MatrixStage, stage)
+  if (half) {
+#pragma omp target teams distribute LAUNCH(device, teams, HALF_TEAMS)                              \
+    is_device_ptr(input, weights, biases, skip, numbers, output)
+    for (int team = 0; team < teams; team++) {
+      TEAM_VARIABLE(HalfStage, stage)
+      TEAM_VARIABLE(NormStage, norm)
 #pragma omp parallel num_threads(TEAM_THREADS)
-    {
-      const Product product = {input, weights, rows, depth, width, taps};
-      const Epilogue end = {biases, {activation, skip, fp32}, output, width};
-      if (half)
-        layer_block(product, end, true, block, &stage);
-      else
-        layer_block(product, end, false, block, &stage);
+      {
+        stage_norm(numbers, width, &norm);
+        matrix_product(&(Product){input, weights, rows, depth, width, taps, gap, biases, skip},
+                       true, team, teams, &stage, finish_row,
+                       &(Epilogue){activation, output, rows, width, !fp32, &norm, count, epsilon});
+      }
     }
+    return;
+  }
+#pragma omp target teams distribute LAUNCH(device, teams, 2)                                       \
+    is_device_ptr(input, weights, biases, skip, output)
+  for (int team = 0; team < teams; team++) {
+    TEAM_VARIABLE(PartsStage, stage)
+#pragma omp parallel num_threads(TEAM_THREADS)
+    matrix_product(&(Product){input, weights, rows, depth, width, taps, gap, biases, skip}, false,
+                   team, teams, &stage, finish_row, &(Epilogue){activation, output, rows, width});
   }
 }
 
 // Lives in team memory.
 typedef struct {
-  _Alignas(64) float scales[MAX_GATED]; // the means, at first
+  _Alignas(64) float scales[MAX_GATED];
   float shifts[MAX_GATED], squeezed[MAX_GATED];
-} Gates;
-
-// Output `output` of a dense layer in Excitation's layout.
-INLINE float dense(const float *weights, const float *input, int inputs, int outputs, int output) {
-  float sum = weights[inputs * outputs + output];
-#pragma GCC unroll 8
-  for (int i = 0; i < inputs; i++) sum += weights[i * outputs + output] * input[i];
-  return sum;
-}
+} GateStage;
 
 // A team takes one position, whose numbers begin at `first`.
 INLINE void excite_position(Excitation excitation, const void *branch, size_t first, int width,
-                            bool half, Activation activation, void *tower, Gates *gates) {
-  const int channels = excitation.channels, squeezed = excitation.squeezed;
+                            bool half, Activation activation, void *tower, GateStage *gates) {
   // The lanes of a warp share out the squares.
   for (int channel = warp_index() * RUN; channel < width; channel += WARPS * RUN) {
     Run sum = {0};
@@ -94,20 +151,8 @@ INLINE void excite_position(Excitation excitation, const void *branch, size_t fi
     for (int i = 0; i < RUN; i++) sum[i] = lane_sum(sum[i]);
     if (lane_index() == 0) store_run(gates->scales, channel, false, sum / 64);
   }
-  team_barrier();
-  for (int i = team_thread(); i < squeezed; i += TEAM_THREADS)
-    gates->squeezed[i] =
-        activate(dense(excitation.weights, gates->scales, channels, squeezed, i), activation);
-  team_barrier();
-  const float *const second = excitation.weights + (size_t)(channels + 1) * squeezed;
-  for (int i = team_thread(); i < width; i += TEAM_THREADS) {
-    const bool real = i < channels;
-    gates->scales[i] =
-        real ? sigmoid(dense(second, gates->squeezed, squeezed, 2 * channels, i)) : 0;
-    gates->shifts[i] =
-        real ? dense(second, gates->squeezed, squeezed, 2 * channels, channels + i) : 0;
-  }
-  team_barrier();
+  make_gates(excitation, activation,
+             (Gates){gates->scales, gates->shifts, gates->squeezed, 1, width});
   for (int at = team_thread() * RUN; at < 64 * width; at += TEAM_THREADS * RUN) {
     const Run gated =
         load_run(branch, first + at, half) * load_run(gates->scales, at % width, false) +
@@ -119,13 +164,16 @@ INLINE void excite_position(Excitation excitation, const void *branch, size_t fi
 
 void excite(const Device *device, const Excitation *excitation, const void *branch, uint32_t count,
             int width, bool half, Activation activation, void *tower) {
-  float *const weights = excitation->weights;
-  const int channels = excitation->channels, squeezed = excitation->squeezed;
-#pragma omp target teams distribute LAUNCH(device, count, 4) is_device_ptr(weights, branch, tower)
+  const float *const first = excitation->squeeze.weights, *const second =
+                                                              excitation->excite.weights;
+  const int inputs = excitation->squeeze.inputs, outputs = excitation->excite.outputs;
+  const int squeezed = excitation->squeeze.outputs;
+#pragma omp target teams distribute LAUNCH(device, count, 4)                                       \
+    is_device_ptr(first, second, branch, tower)
   for (uint32_t i = 0; i < count; i++) {
-    TEAM_VARIABLE(Gates, gates)
+    TEAM_VARIABLE(GateStage, gates)
 #pragma omp parallel num_threads(TEAM_THREADS)
-    excite_position((Excitation){weights, channels, squeezed}, branch, (size_t)i * 64 * width,
-                    width, half, activation, tower, &gates);
+    excite_position((Excitation){{first, inputs, squeezed}, {second, squeezed, outputs}}, branch,
+                    (size_t)i * 64 * width, width, half, activation, tower, &gates);
   }
 }

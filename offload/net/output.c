@@ -1,7 +1,6 @@
 // From the heads' raw outputs to values and the probabilities of legal moves.
-#include "offload/net/kernels.h"
+#include "offload/net/gates.h"
 #include "offload/net/symmetry.h"
-#include "offload/platform/matrix.h"
 
 // A move as the network sees it.
 typedef struct {
@@ -42,11 +41,12 @@ INLINE int policy_channel(Seen move) {
 // Only the legal moves' products of query and key are ever made.
 INLINE float attention_logit(const HeadOutputs *heads, size_t position, Seen move) {
   const float *const query = heads->logits + (position * 64 + move.from) * heads->width;
-  const float *const key = heads->keys + (position * 64 + move.to) * heads->width;
+  const float *const key =
+      heads->logits + (position * 64 + move.to) * heads->width + heads->width / 2;
   Run sums = {0};
-  for (int at = 0; at < heads->width; at += RUN)
+  for (int at = 0; at < heads->width / 2; at += RUN)
     sums += load_run(query, at, false) * load_run(key, at, false);
-  float logit = run_total(sums) / square_root((float)heads->depth);
+  float logit = run_total(sums) * inverse_root((float)heads->depth);
   for (int i = 0; move.promotion >= 0 && i < heads->depth; i++)
     logit += (heads->promotions[move.promotion * heads->depth + i] +
               heads->promotions[3 * heads->depth + i]) *
@@ -63,11 +63,11 @@ INLINE float logit_of(const HeadOutputs *heads, size_t position, Seen move) {
 
 // The lanes of a warp share out one position's moves.
 INLINE void write_policy(const HeadOutputs *heads, size_t position, const History *history,
-                         const Link *links, uint32_t count, rk_policy_entry *entries) {
+                         const uint16_t *moves, uint32_t count, rk_policy_entry *entries) {
   const Board b = history->slots[0];
   float largest = -INFINITY, total = 0;
   for (uint32_t i = lane_index(); i < count; i += LANES) {
-    const Move move = links[i].move;
+    const Move move = moves[i];
     const Seen seen = seen_move(b, move, (int)history->transform);
     const float logit = logit_of(heads, position, seen);
     entries[i] = (rk_policy_entry){0, logit, public_move(b, history->black, move),
@@ -83,13 +83,23 @@ INLINE void write_policy(const HeadOutputs *heads, size_t position, const Histor
   for (uint32_t i = lane_index(); i < count; i += LANES) entries[i].probability /= total;
 }
 
-INLINE Verdict judge(const float *value, bool wdl, const float *moves_left, Span policy) {
-  Verdict verdict = {.moves_left = moves_left ? *moves_left : 0, .policy = policy};
-  if (!wdl) {
+// The lanes of a warp share the work.
+INLINE void end_head(HeadEnd head, size_t position, int count, float *outputs) {
+  apply_small(head.last, head.hidden + position * head.width, 0, 1, count, LANES, outputs);
+}
+
+INLINE Verdict judge(const HeadOutputs *heads, size_t position, Span policy) {
+  Verdict verdict = {.policy = policy};
+  if (heads->moves_left.hidden) end_head(heads->moves_left, position, 1, &verdict.moves_left);
+  verdict.moves_left = rectify(verdict.moves_left);
+  float value[3];
+  if (heads->value.last.outputs == 1) {
+    end_head(heads->value, position, 1, value);
     // tanh, and a NaN for an infinite input.
     verdict.q = 2 * sigmoid(2 * value[0]) - 1 + 0 * value[0];
     return verdict;
   }
+  end_head(heads->value, position, 3, value);
   float largest = value[0], total = 0;
   for (int i = 1; i < 3; i++) largest = value[i] > largest ? value[i] : largest;
   for (int i = 0; i < 3; i++) total += verdict.wdl[i] = exponential(value[i] - largest);
@@ -98,29 +108,27 @@ INLINE Verdict judge(const float *value, bool wdl, const float *moves_left, Span
   return verdict;
 }
 
-void finish_outputs(const Device *device, HeadOutputs heads, const History *histories,
-                    const Link *links, const Span *spans, uint32_t count, Verdict *verdicts,
-                    rk_policy_entry *entries) {
-  enum { POSITIONS = 8 }; // for each team
-  const float *const logits = heads.logits, *const keys = heads.keys,
-                     *const promotions = heads.promotions;
-  const float *const value = heads.value, *const moves_left = heads.moves_left;
-  const PolicyKind kind = heads.kind;
-  const int width = heads.width, depth = heads.depth;
-  const bool wdl = heads.wdl;
+void finish_outputs(const Device *device, const HeadOutputs *heads, const History *histories,
+                    MoveLists lists, uint32_t count, Verdict *verdicts, rk_policy_entry *entries) {
+  enum { POSITIONS = 4 }; // for each team. One warp makes a position's policy, and one its verdict
+  const uint16_t *const moves = lists.moves;
+  const Span *const spans = lists.spans;
   const uint32_t blocks = (count + POSITIONS - 1) / POSITIONS;
-#pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(                       \
-        logits, keys, promotions, value, moves_left, histories, links, spans, verdicts, entries)
+#pragma omp target teams distribute LAUNCH(device, blocks, 4)                                      \
+    is_device_ptr(heads, histories, moves, spans, verdicts, entries)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
-    for (size_t i = block * POSITIONS + warp_index(); i < count && i / POSITIONS == block;
-         i += WARPS) {
+    for (int job = warp_index(); job < 2 * POSITIONS; job += WARPS) {
+      const size_t i = block * POSITIONS + job / 2;
+      if (i >= count) break;
       const Span span = spans[i];
-      const HeadOutputs policy = {logits, .keys = keys, promotions, kind, width, depth};
-      write_policy(&policy, i, &histories[i], links + span.first, span.count, entries + span.first);
-      if (lane_index() == 0)
-        verdicts[i] = judge(value + i * MATRIX_STEP, wdl,
-                            moves_left ? moves_left + i * MATRIX_STEP : NULL, span);
+      if (job % 2 == 0) {
+        write_policy(heads, i, &histories[i], moves + i * MAX_MOVES, span.count,
+                     entries + span.first);
+      } else {
+        const Verdict verdict = judge(heads, i, span);
+        if (lane_index() == 0) verdicts[i] = verdict;
+      }
     }
   }
 }

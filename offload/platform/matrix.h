@@ -1,185 +1,89 @@
 // The team-level matrix product: sums[row][column] = sum over k of input[row][k] *
-// weights[k][column].
+// weights[k][column], all in device memory. With nine taps it is a 3x3 convolution, where each 64
+// rows are an 8x8 board.
 //
-// A team makes one block of MATRIX_ROWS x MATRIX_COLUMNS sums. It stages its input rows in team
-// memory, a slice of k at a time, and reads the weights from device memory, where
-// matrix_store_weight has put them in the order that the target wants.
-//
-// With nine taps the product is a 3x3 convolution: each 64 rows are an 8x8 board, and each tap
-// reads the same staged slice again, shifted by a square, with a row of zeros beyond the edge.
-//
-// The block is divided into parts, whose sums fit a thread's registers. A form says which staged
-// rows a part reads, which runs of sums it holds, and how it multiplies: matrix_plain.h on every
-// target, and for fp16 the matrix units' form where there is one.
+// A team makes blocks of sums, in the way of matrix_parts.h or, for fp16 on sm_90a, of
+// matrix_wgmma.h. The product owns its staging, and the order in which it keeps the weights.
 #pragma once
 
-#include "offload/platform/lanes.h"
-#include "offload/platform/numbers.h"
+#include <limits.h>
+
+#include "offload/platform/boards.h"
 #include "offload/platform/shapes.h"
-
-enum {
-  MATRIX_ROWS = TARGET_GPU ? 256 : 64,
-  MATRIX_COLUMNS = 64,
-  MATRIX_STEP = 32, // depths and widths are multiples of this
-
-  // The padding spreads a column of the stage over the memory banks.
-  FLOAT_SLICE = TARGET_GPU ? 32 : 64,
-  FLOAT_PITCH = FLOAT_SLICE + 4,
-  HALF_SLICE = 64,
-  HALF_PITCH = HALF_SLICE + 8,
-  ZERO_ROW = MATRIX_ROWS,
-};
-
-// Lives in team memory.
-typedef union {
-  _Alignas(16) float floats[(MATRIX_ROWS + 1) * FLOAT_PITCH];
-  Half halves[(MATRIX_ROWS + 1) * HALF_PITCH];
-} MatrixStage;
-
-#include "offload/platform/matrix_plain.h"
-
-#if NVIDIA_INTRINSICS && __CUDA_ARCH__ >= 800
-#include "offload/platform/matrix_mma.h"
-#elif AMD_INTRINSICS && (defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx940__) ||      \
-                         defined(__gfx941__) || defined(__gfx942__))
-#include "offload/platform/matrix_mfma.h"
-#elif AMD_INTRINSICS && defined(__GFX11__) && __AMDGCN_WAVEFRONT_SIZE__ == 32
-#include "offload/platform/matrix_wmma.h"
-#endif
-
-// Calls the function `name` of the form that serves a precision.
-#ifdef MATRIX_UNITS
-#define MATRIX_FORM(half, name, ...) ((half) ? unit_##name(__VA_ARGS__) : plain_##name(__VA_ARGS__))
-#else
-#define MATRIX_UNITS 0
-#define MATRIX_FORM(half, name, ...) ((void)(half), plain_##name(__VA_ARGS__))
-#endif
+#include "offload/platform/weights.h"
 
 typedef struct {
-  const void *input;   // [rows][depth]
-  const void *weights; // taps * depth by width
-  int rows, depth, width;
-  int taps; // 1 or 9
+  const void *input;      // [rows][depth + gap]
+  const void *weights;    // from matrix_store_weight
+  int rows, depth, width; // the last two are multiples of MATRIX_STEP
+  int taps;               // 1 or 9
+  int gap;
+  const float *biases; // [width], added to every row
+  const void *addend;  // [rows][width], added too; or NULL. The sink may overwrite it
 } Product;
 
-// Receives the finished sums of `row`, from `column` on.
-typedef void (*RunSink)(const void *context, int row, int column, Run sums);
+// Receives `count` runs of one row's sums: from `column` on, and then each SINK_STRIDE columns.
+// `count` is a constant. With whole rows a quad calls it together, and the row or some of the runs
+// may be past the end, where the runs are zeros.
+typedef void (*RowSink)(const void *context, int row, int column, Run *sums, int count);
 
-INLINE MatrixShapes matrix_shapes(void) {
-  return (MatrixShapes){{{MATRIX_ROWS, MATRIX_COLUMNS}, {MATRIX_ROWS, MATRIX_COLUMNS}},
-                        MATRIX_UNITS};
+enum { SINK_STRIDE = QUAD * RUN };
+
+// Each team keeps to one column of blocks.
+INLINE int matrix_teams(int rows, int width, Blocking blocking) {
+  const int down = (rows + blocking.block.row - 1) / blocking.block.row;
+  const int across = (width + blocking.block.column - 1) / blocking.block.column;
+  const int most = blocking.most_teams > across ? blocking.most_teams / across : 1;
+  return (down < most ? down : most) * across;
 }
 
-INLINE int matrix_blocks(int rows, int width, Cell block) {
-  return (rows + block.row - 1) / block.row * ((width + block.column - 1) / block.column);
+// The room for a layer's weights, which starts as zeros.
+INLINE size_t matrix_weight_bytes(int depth, int width, int taps, Blocking blocking) {
+  const int columns = blocking.block.column;
+  return sizeof(float) * taps * depth * ((width + columns - 1) / columns * columns);
 }
 
-// Stores weight [k][column] of a matrix of `height` rows. Each takes at most a float's room, and
-// every MATRIX_STEP columns form a panel of their own.
-INLINE void matrix_store_weight(void *weights, bool half, int height, int k, int column,
-                                float value) {
-  const size_t step = (size_t)(column / MATRIX_STEP) * height + k - k % MATRIX_STEP;
-  const size_t index =
-      step * MATRIX_STEP + MATRIX_FORM(half, weight_index, k % MATRIX_STEP, column % MATRIX_STEP);
-  if (half && MATRIX_UNITS)
-    ((Half *)weights)[index] = (Half)value;
-  else
-    ((float *)weights)[index] = half ? (float)(Half)value : value;
-}
+#include "offload/platform/matrix_parts.h"
 
-// Copies a run to team memory, or zeros if it is not `real`. It has arrived after finish_copies.
-#if NVIDIA_INTRINSICS && MATRIX_UNITS
-INLINE void start_copy(Half *to, const Half *from, bool real) {
-  __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-                   :
-                   : "r"(team_address(to)), "l"(from), "r"(real ? 16 : 0)
-                   : "memory");
-}
-
-INLINE void finish_copies(void) { __asm__ volatile("cp.async.wait_all;" ::: "memory"); }
+#if NVIDIA_WGMMA
+#include "offload/platform/matrix_wgmma.h"
 #else
-INLINE void start_copy(Half *to, const Half *from, bool real) {
-  const HalfRun run = *(const HalfRun *)from;
-  *(HalfRun *)to = real ? run : (HalfRun){0};
-}
+enum { HALF_COLUMNS = MATRIX_COLUMNS, HALF_TEAMS = 2 };
+typedef PartsStage HalfStage;
 
-INLINE void finish_copies(void) {}
+INLINE Blocking half_blocking(void) { return parts_blocking(); }
+INLINE size_t half_weight_index(WeightPlace w) { return parts_weight_index(w, true); }
+
+INLINE void half_product(const Product *product, int team, int teams, HalfStage *stage,
+                         RowSink sink, const void *context) {
+  (void)teams;
+  parts_block(product, true, team, stage, sink, context);
+}
 #endif
 
-// Copies columns `first` to `first + length` of the block's rows to the stage, with zeros for
-// ZERO_ROW and for rows past the last.
-INLINE void stage_slice(const Product *product, bool half, int first_row, int first, int length,
-                        MatrixStage *stage) {
-  const bool units = half && MATRIX_UNITS;
-  const unsigned runs = (units ? HALF_SLICE : FLOAT_SLICE) / RUN;
-  const int rest = product->rows - first_row, rows = rest < MATRIX_ROWS ? rest : MATRIX_ROWS;
-  NO_UNROLL
-  for (unsigned item = team_thread(); item < (ZERO_ROW + 1) * runs; item += TEAM_THREADS) {
-    const int row = (int)(item / runs), k = (int)(item % runs) * RUN;
-    const bool real = row < rows && k < length;
-    const size_t index = real ? (size_t)(first_row + row) * product->depth + first + k : 0;
-    if (units)
-      start_copy(&stage->halves[row * HALF_PITCH + k], (const Half *)product->input + index, real);
-    else
-      store_staged(&stage->floats[row * FLOAT_PITCH + k],
-                   real ? load_run(product->input, index, half) : (Run){0});
+enum { MATRIX_UNITS = PART_UNITS || NVIDIA_WGMMA };
+
+INLINE MatrixShapes matrix_shapes(void) {
+  MatrixShapes shapes = {{parts_blocking(), half_blocking()}, .units = MATRIX_UNITS};
+  for (int i = 0; i < TOWER_WIDTHS; i++) {
+    shapes.tower_boards[true][i] = TOWER_BOARDS(LEAST_COLUMNS << i);
+    shapes.tower_boards[false][i] = KEPT_HALF ? 0 : shapes.tower_boards[true][i];
   }
-  if (units) finish_copies();
+  return shapes;
 }
 
-// The staged row that `row` reads at one of the nine taps.
-INLINE int shifted_row(int row, int tap) {
-  const int up = tap / 3 - 1, right = tap % 3 - 1;
-  const unsigned rank = (row >> 3 & 7) + up, file = (row & 7) + right;
-  return rank < 8 && file < 8 ? row + 8 * up + right : ZERO_ROW;
+INLINE void matrix_store_weight(void *weights, bool half, WeightPlace w, float value) {
+  store_weight(weights, half ? half_weight_index(w) : parts_weight_index(w, false), half,
+               MATRIX_UNITS, value);
 }
 
-// Adds one staged slice to the sums of one part.
-INLINE void multiply_slice(const Product *product, bool half, int part, int column, int first,
-                           int length, const MatrixStage *stage, Run sums[PART_RUNS]) {
-  const size_t size = number_size(half && MATRIX_UNITS) * MATRIX_STEP;
-  const char *const panel = (const char *)product->weights +
-                            (size_t)(column / MATRIX_STEP) * product->taps * product->depth * size;
-  for (int tap = 0; tap < product->taps; tap++) {
-    int sources[PART_SOURCES];
-    UNROLL
-    for (int i = 0; i < PART_SOURCES; i++)
-      sources[i] = shifted_row(MATRIX_FORM(half, source, part, i), product->taps == 1 ? 4 : tap);
-    for (int k = 0; k < length; k += MATRIX_STEP)
-      MATRIX_FORM(half, multiply, part, stage, sources, k,
-                  panel + (size_t)(tap * product->depth + first + k) * size, sums);
-  }
-}
-
-// Makes one block and hands its sums to `sink`. The whole team calls it, with a constant `half`.
-INLINE void matrix_block(const Product *product, bool half, int block, MatrixStage *stage,
-                         RunSink sink, const void *context) {
-  enum { OWN_PARTS = MATRIX_PARTS / TEAM_THREADS };
-  const int across = (product->width + MATRIX_COLUMNS - 1) / MATRIX_COLUMNS;
-  const Cell corner = {block / across * MATRIX_ROWS, block % across * MATRIX_COLUMNS};
-  const int slice = half && MATRIX_UNITS ? HALF_SLICE : FLOAT_SLICE;
-  Run sums[OWN_PARTS][PART_RUNS] = {0};
-
-  for (int first = 0; first < product->depth; first += slice) {
-    const int length = product->depth - first < slice ? product->depth - first : slice;
-    if (first > 0) team_barrier();
-    stage_slice(product, half, corner.row, first, length, stage);
-    team_barrier();
-    for (int own = 0; own < OWN_PARTS; own++) {
-      const int part = own * TEAM_THREADS + team_thread();
-      const int column = corner.column + MATRIX_FORM(half, cell, part, 0).column;
-      if (column < product->width)
-        multiply_slice(product, half, part, column, first, length, stage, sums[own]);
-    }
-  }
-
-  for (int own = 0; own < OWN_PARTS; own++) {
-    UNROLL
-    for (int run = 0; run < PART_RUNS; run++) {
-      const Cell cell = MATRIX_FORM(half, cell, own * TEAM_THREADS + team_thread(), run);
-      const int row = corner.row + cell.row, column = corner.column + cell.column;
-      if (row < product->rows && column < product->width)
-        sink(context, row, column, sums[own][run]);
-    }
-  }
+// Makes the share of one of matrix_teams() teams, and hands its sums to `sink`. The whole team
+// calls it, with a constant `half`. The stage is a HalfStage in team memory, or in fp32 a
+// PartsStage.
+INLINE void matrix_product(const Product *product, bool half, int team, int teams, void *stage,
+                           RowSink sink, const void *context) {
+  if (half)
+    half_product(product, team, teams, stage, sink, context);
+  else
+    parts_block(product, false, team, stage, sink, context);
 }
