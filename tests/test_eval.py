@@ -129,6 +129,12 @@ class Eval(unittest.TestCase):
         text = f'{MATED} bm Kf8; id "WAC; 1";\n{MATED} id 7 ;\n{MATED}\n'
         self.assertEqual([r.get("id") for r in self.rows(*EVAL, stdin=text)], ["WAC; 1", "7", None])
 
+    def test_an_epd_clock_reaches_the_network(self):
+        kings = "7k/8/8/8/8/8/8/K7 w - -"
+        epd, fen, fresh = self.rows(*EVAL, stdin=f"{kings} hmvc 70;\n{kings} 70 1\n{kings}\n")
+        self.assertEqual(epd, fen)
+        self.assertNotEqual(epd["q"], fresh["q"])
+
     def test_top_temperature_and_logits(self):
         _, policy = lc0(1)
         (row,) = self.rows(*EVAL, "--top=3", "--temperature=2", "--logits", stdin="startpos")

@@ -140,4 +140,47 @@ FAULTS = [
         "(move.promotion + 2) % 3",
         "(move.promotion + 1) % 3",
     ),
+    Fault(
+        "transposed-kernel",
+        "offload/net/layers.c",
+        "own[tap] + error",
+        "own[taps == 9 ? tap % 3 * 3 + tap / 3 : tap] + error",
+    ),
+    Fault(
+        "transposed-weight",
+        "offload/net/pack.c",
+        "layer->weights[output * layer->inputs + input];",
+        "layer->weights[input * layer->outputs + output];",
+    ),
+    Fault("wrong-epsilon", "offload/net/pack.c", "norm->epsilon, gates", "1e-5F, gates"),
+    Fault(
+        "padding-in-variance",
+        "offload/net/norm.c",
+        "- mean) * load_run(present, at, false);",
+        "- mean);",
+    ),
+    Fault(
+        "padding-not-zeroed",
+        "offload/net/pack.c",
+        "  if (packed.weights) device_zero(pool->device, packed.weights, bytes);\n",
+        "",
+    ),
+    Fault(
+        "tile-edge",
+        "offload/platform/matrix_parts.h",
+        "real = row < rows && k < length;",
+        "real = row < rows - (rows < MATRIX_ROWS) && k < length;",
+    ),
+    Fault(
+        "board-edge",
+        "offload/platform/matrix_parts.h",
+        "rank < 8 && file < 8 ?",
+        "rank < 8 && file < 7 ?",
+    ),
+    Fault(
+        "attention-scale",
+        "offload/net/attention.c",
+        "inverse_root((float)shape.depth)",
+        "inverse_root((float)((shape.depth + 15) / 16 * 16))",
+    ),
 ]

@@ -8,10 +8,14 @@
 
 _Static_assert(+MAX_LEGAL_MOVES == +MAX_MOVES, "one bound");
 
+static rk_game unplayed_game(Position start, bool chess960) {
+  return (rk_game){start, start, {start}, {start}, .chess960 = chess960};
+}
+
 rk_status new_game(const Position *start, bool chess960, rk_game **game, rk_message *message) {
   *game = malloc(sizeof **game);
   if (!*game) return out_of_memory(message);
-  **game = (rk_game){*start, *start, {*start}, {*start}, .chess960 = chess960};
+  **game = unplayed_game(*start, chess960);
   return RK_OK;
 }
 
@@ -142,10 +146,12 @@ rk_status play_first(rk_game *game, const char *moves, size_t count, rk_move *ne
     if (status != RK_OK) return status;
   }
   if (peek_word(moves).length == 0) return RK_OK;
-  const Position last = game->last;
+  rk_game before = *game;
   const rk_status status = play_word(game, peek_word(moves), message);
-  if (status == RK_OK) *next = game->moves[--game->length];
-  game->last = last;
+  if (status == RK_OK) *next = game->moves[before.length];
+  before.moves = game->moves;
+  before.capacity = game->capacity;
+  *game = before;
   return status;
 }
 
@@ -187,7 +193,7 @@ static rk_status read_operations(rk_game *game, const char *cursor, OperationVis
         status = parse_clock(peek_word(cursor), &game->start, message);
       if (game->length == 0 && word_is(opcode, "fmvn"))
         status = parse_move_number(peek_word(cursor), &game->start, message);
-      if (game->length == 0) game->last = game->start;
+      if (game->length == 0) *game = unplayed_game(game->start, game->chess960);
       if (status == RK_OK && visitor) status = visitor(context, opcode, cursor, message);
       cursor = end_of_operation(cursor);
       if (!cursor) return failure(message, RK_BAD_INPUT, "%s: a quote is not closed", SHOW(opcode));
