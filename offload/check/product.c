@@ -17,7 +17,7 @@ typedef struct {
 
 INLINE void keep_sums(const void *context, int row, int column, Run *sums, int count) {
   const Output *const output = context;
-  UNROLL
+  GPU_UNROLL
   for (int i = 0; i < count; i++, column += SINK_STRIDE)
     if (row < output->rows && column < output->width)
       store_run(output->sums, (size_t)row * output->width + column, false, sums[i]);
