@@ -47,6 +47,21 @@ RefBoard ref_board(const Position *position) {
   return board;
 }
 
+static uint64_t set_of(int square) { return square == REF_NONE ? 0 : 1ULL << square; }
+
+Position ref_position(const RefBoard *board) {
+  Position position = {.en_passant = set_of(board->en_passant), .black_to_move = board->black};
+  for (int black = 0; black < 2; black++) {
+    position.castling |= set_of(board->castling[black][0]) | set_of(board->castling[black][1]);
+    for (int square = 0; square < 64; square++) {
+      if (belongs_to(board->squares[square], black)) position.side[black] |= set_of(square);
+      for (int man = 0; man < MAN_COUNT; man++)
+        if (holds(board, square, letters[man], black)) position.men[man] |= set_of(square);
+    }
+  }
+  return position;
+}
+
 RefMove ref_move(rk_move move) {
   return (RefMove){(signed char)(move % 64), (signed char)(move / 64 % 64),
                    (char)(move / 4096 ? letters[move / 4096] : 0)};
@@ -214,11 +229,12 @@ int ref_legal_moves(const RefBoard *board, RefMove moves[REF_MAX_MOVES]) {
   MoveList list = {board, moves, 0};
   for (int from = 0; from < 64; from++) {
     if (!belongs_to(board->squares[from], black)) continue;
-    if (holds(board, from, 'P', black)) try_pawn(&list, from);
+    const int man = board->squares[from] - (black ? 'a' - 'A' : 0);
+    if (man == 'P') try_pawn(&list, from);
     for (int i = 0; i < 8; i++) {
-      if (holds(board, from, 'N', black)) try_direction(&list, from, ref_jumps[i], false);
-      if (holds(board, from, 'K', black)) try_direction(&list, from, ref_directions[i], false);
-      if (holds(board, from, 'Q', black) || holds(board, from, i % 2 ? 'B' : 'R', black))
+      if (man == 'N') try_direction(&list, from, ref_jumps[i], false);
+      if (man == 'K') try_direction(&list, from, ref_directions[i], false);
+      if (man == 'Q' || man == (i % 2 ? 'B' : 'R'))
         try_direction(&list, from, ref_directions[i], true);
     }
   }
@@ -226,4 +242,12 @@ int ref_legal_moves(const RefBoard *board, RefMove moves[REF_MAX_MOVES]) {
     if (board->castling[black][wing] != REF_NONE)
       try_castling(&list, king_square(board, black), board->castling[black][wing]);
   return list.count;
+}
+
+RefBoard ref_without_idle_square(RefBoard board) {
+  RefMove moves[REF_MAX_MOVES];
+  for (int i = board.en_passant == REF_NONE ? 0 : ref_legal_moves(&board, moves); i-- > 0;)
+    if (ref_is_en_passant(&board, moves[i])) return board;
+  board.en_passant = REF_NONE;
+  return board;
 }

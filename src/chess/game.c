@@ -8,10 +8,14 @@
 
 _Static_assert(+MAX_LEGAL_MOVES == +MAX_MOVES, "one bound");
 
+static rk_game unplayed_game(Position start, bool chess960) {
+  return (rk_game){start, start, {start}, {start}, .chess960 = chess960};
+}
+
 rk_status new_game(const Position *start, bool chess960, rk_game **game, rk_message *message) {
   *game = malloc(sizeof **game);
   if (!*game) return out_of_memory(message);
-  **game = (rk_game){*start, *start, {*start}, {*start}, .chess960 = chess960};
+  **game = unplayed_game(*start, chess960);
   return RK_OK;
 }
 
@@ -38,18 +42,13 @@ void rk_game_free(rk_game *game) {
 
 void rk_game_fen(const rk_game *game, char fen[RK_FEN_SIZE]) { write_fen(&game->last, false, fen); }
 
-static void play_in_position(Position *p, rk_move played) {
+void play_in_position(Position *p, rk_move played) {
   const Board before = board_of(p);
   const Move move = board_move(before, p->black_to_move, played);
-  const Board b = play(before, move);
-  p->clock = resets_clock(before, move) ? 0 : p->clock + 1;
-  p->move_number += p->black_to_move;
-  const bool black = p->black_to_move = !p->black_to_move;
-  p->side[black] = seen_by(black, our_men(b));
-  p->side[!black] = seen_by(black, their_men(b));
-  for (Man man = 0; man < MAN_COUNT; man++) p->men[man] = seen_by(black, men_of(b, man));
-  p->castling = seen_by(black, castling_rooks(b));
-  p->en_passant = seen_by(black, en_passant_mark(b));
+  Position next = position_of(play(before, move), !p->black_to_move);
+  next.clock = resets_clock(before, move) ? 0 : p->clock + 1;
+  next.move_number = p->move_number + p->black_to_move;
+  *p = next;
 }
 
 rk_status push_move(rk_game *game, rk_move move, rk_message *message) {
@@ -84,8 +83,7 @@ void rk_move_text(const rk_game *game, rk_move move, char text[RK_MOVE_TEXT_SIZE
   text[5] = '\0';
 }
 
-// False if the word is not shaped like a UCI move.
-static bool parse_uci(Word word, rk_move *move) {
+bool parse_uci(Word word, rk_move *move) {
   if (word.length != 4 && word.length != 5) return false;
   *move = 0;
   for (int i = 0; i < 4; i++) {
@@ -148,10 +146,12 @@ rk_status play_first(rk_game *game, const char *moves, size_t count, rk_move *ne
     if (status != RK_OK) return status;
   }
   if (peek_word(moves).length == 0) return RK_OK;
-  const Position last = game->last;
+  rk_game before = *game;
   const rk_status status = play_word(game, peek_word(moves), message);
-  if (status == RK_OK) *next = game->moves[--game->length];
-  game->last = last;
+  if (status == RK_OK) *next = game->moves[before.length];
+  before.moves = game->moves;
+  before.capacity = game->capacity;
+  *game = before;
   return status;
 }
 
@@ -193,7 +193,7 @@ static rk_status read_operations(rk_game *game, const char *cursor, OperationVis
         status = parse_clock(peek_word(cursor), &game->start, message);
       if (game->length == 0 && word_is(opcode, "fmvn"))
         status = parse_move_number(peek_word(cursor), &game->start, message);
-      if (game->length == 0) game->last = game->start;
+      if (game->length == 0) *game = unplayed_game(game->start, game->chess960);
       if (status == RK_OK && visitor) status = visitor(context, opcode, cursor, message);
       cursor = end_of_operation(cursor);
       if (!cursor) return failure(message, RK_BAD_INPUT, "%s: a quote is not closed", SHOW(opcode));
