@@ -51,11 +51,18 @@ file(CONFIGURE OUTPUT generated/build_facts.h CONTENT [[
 # Only the files that hold target regions or device data are compiled for the devices.
 add_library(kernels OBJECT
   generated/attack_tables.c
-  offload/check/primitives.c offload/check/product.c
+  offload/check/primitives.c
   offload/chess/list.c
   offload/perft/expand.c offload/perft/leaf.c offload/perft/tally.c
   offload/platform/device.c)
 target_link_libraries(kernels PRIVATE offload)
+
+# The kernels that use fp16, which GCC compiles for the host alone.
+add_library(number_kernels OBJECT offload/check/numbers.c offload/check/product.c)
+target_link_libraries(number_kernels PRIVATE offload)
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  set_property(TARGET number_kernels PROPERTY C_COMPILER_LAUNCHER ${PROJECT_SOURCE_DIR}/cmake/host_only.sh)
+endif()
 
 # What reads users' files, which the fuzzers build again.
 set(parser_sources
@@ -81,7 +88,7 @@ add_library(librookery STATIC ${parser_sources}
   src/perft/suite.c)
 add_subdirectory(offload/net)
 # Clang leaves out device code that it finds only in an archive, so programs get these objects.
-target_sources(librookery INTERFACE $<TARGET_OBJECTS:kernels>)
+target_sources(librookery INTERFACE $<TARGET_OBJECTS:kernels> $<TARGET_OBJECTS:number_kernels>)
 set_target_properties(librookery PROPERTIES OUTPUT_NAME rookery)
 list(JOIN rookery_targets "," target_names)
 set_source_files_properties(src/backend.c PROPERTIES COMPILE_DEFINITIONS ROOKERY_TARGETS="${target_names}")

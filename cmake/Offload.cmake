@@ -12,7 +12,10 @@ endfunction()
 
 set(host_flags -fopenmp -fno-math-errno)
 set(link_flags -fopenmp ${toolchain_flags} ${toolchain_link})
-if(rookery_targets MATCHES "sm_|gfx")
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  # These warn of vectors passed to inline functions or filled by lanes, and of text cut on purpose.
+  list(APPEND host_flags -Wno-psabi -Wno-maybe-uninitialized -Wno-format-truncation)
+elseif(rookery_targets MATCHES "sm_|gfx")
   list(APPEND link_flags -Rpass-missed=openmp-opt) # tools/check_kernels.py reads these remarks
 endif()
 if(ROOKERY_CPU)
@@ -39,7 +42,11 @@ if(rookery_targets STREQUAL "x86_64")
   list(APPEND device_flags -DROOKERY_CPU_DEVICE_PASS)
 endif()
 set(offload_flags ${toolchain_flags})
-if(NOT rookery_targets STREQUAL "none")
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  list(TRANSFORM device_flags PREPEND -foffload-options=)
+  list(APPEND offload_flags ${device_flags})
+  list(APPEND link_flags ${device_flags})
+elseif(NOT rookery_targets STREQUAL "none")
   # Clang 19's OpenMP optimiser runs before inlining, and there it loses a callee's writes to a
   # local that a loop also reads: `while (set) take_bit(&set)` never ends. So it is off when
   # compiling. On GPUs it runs at link time instead, when no such call is left.

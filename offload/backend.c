@@ -102,6 +102,13 @@ static rk_status play_moves(rk_backend *backend, const rk_game *const *games, co
   return status;
 }
 
+static rk_status open_network(rk_backend *backend, const rk_net *net,
+                              const rk_eval_options *options, rk_evaluator **evaluator,
+                              rk_message *message) {
+  const rk_status status = device_require_numbers(device_of(backend), message);
+  return status == RK_OK ? open_evaluator(backend, net, options, evaluator, message) : status;
+}
+
 static rk_status wrap(const Device *device, rk_backend **backend, rk_message *message);
 
 static rk_status open_twin(const rk_backend *backend, int teams, Guard *guard, rk_backend **twin,
@@ -113,7 +120,7 @@ static rk_status open_twin(const rk_backend *backend, int teams, Guard *guard, r
 }
 
 static rk_status wrap(const Device *device, rk_backend **backend, rk_message *message) {
-  static const Operations operations = {legal_moves, perft,           unique,     open_evaluator,
+  static const Operations operations = {legal_moves, perft,           unique,     open_network,
                                         evaluate,    close_evaluator, play_moves, open_twin};
   OffloadBackend *const made = malloc(sizeof *made);
   if (!made) return out_of_memory(message);

@@ -5,6 +5,11 @@
 
 #include "src/base/message.h"
 
+bool has_numbers(Check *check) {
+  check->unsupported = device_require_numbers(check->on, &check->detail) != RK_OK;
+  return !check->unsupported;
+}
+
 bool round_trip(Check *check, void *data, size_t bytes,
                 void (*launch)(Check *check, void *shared, const void *context),
                 const void *context) {

@@ -11,6 +11,7 @@ typedef struct {
   size_t compared, different; // numbers
   rk_message detail;          // of the first that differs
   bool failed;                // to allocate or to copy
+  bool unsupported;           // by this build on this device, as `detail` says
 } Check;
 
 void check_memory(Check *check);
@@ -24,6 +25,9 @@ void check_numbers(Check *check);
 void check_matrix_product(Check *check);
 
 // For the checks themselves.
+
+// False, and the check is unsupported, if the device has no floating-point kernels.
+bool has_numbers(Check *check);
 
 // Copies `data` to the device, runs a kernel on it, and copies it back. False if that failed.
 bool round_trip(Check *check, void *data, size_t bytes,

@@ -1,9 +1,8 @@
-// Memory, launches, teams, lanes, bits and numbers.
+// Memory, launches, teams, lanes and bits.
 #include <string.h>
 
 #include "offload/check/checks.h"
 #include "offload/platform/bits.h"
-#include "offload/platform/numbers.h"
 #include "offload/platform/scan.h"
 
 enum { BLOCKS = 37, ITEMS = BLOCKS * BLOCK_ITEMS };
@@ -232,42 +231,5 @@ void check_bits(Check *check) {
     expect(check, "highest_bit", i, cases[i].highest, wanted.highest);
     expect(check, "reverse_bytes", i, cases[i].reversed, wanted.reversed);
     expect(check, "take_bit", i, cases[i].rebuilt, wanted.word);
-  }
-}
-
-typedef struct {
-  float x, power, root, inverse, rounded;
-  Half stored;
-} NumberCase;
-
-LAUNCHER(calculate) {
-  const Device *const on = check->on;
-  NumberCase *const cases = memory;
-#pragma omp target teams distribute LAUNCH(on, 1, 4) is_device_ptr(cases)
-  for (int block = 0; block < 1; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
-    for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS) {
-      NumberCase *const c = &cases[i];
-      c->power = exponential(c->x);
-      c->root = inverse_root(c->x < 0 ? -c->x : c->x);
-      c->inverse = quotient(1, c->x);
-      store_number(&c->stored, 0, true, c->x);
-      c->rounded = load_number(&c->stored, 0, true);
-    }
-  }
-}
-
-void check_numbers(Check *check) {
-  const double tolerance = 2e-6; // an exponent of 10 multiplies its own rounding tenfold
-  NumberCase cases[BLOCK_ITEMS];
-  for (int i = 0; i < BLOCK_ITEMS; i++)
-    cases[i] = (NumberCase){(i % 2 ? 5 : -5) + 4.99F * random_signed(&check->random)};
-  if (!round_trip(check, cases, sizeof cases, calculate, NULL)) return;
-  for (int i = 0; i < BLOCK_ITEMS; i++) {
-    const double x = cases[i].x, unit = ldexp(1, ilogb(x) - 10); // in fp16's last place
-    expect_real(check, "exponential", i, cases[i].power, exp(x), tolerance);
-    expect_real(check, "inverse_root", i, cases[i].root, 1 / sqrt(fabs(x)), tolerance);
-    expect_real(check, "quotient", i, cases[i].inverse, 1 / x, tolerance);
-    expect_real(check, "rounding to fp16", i, cases[i].rounded, rint(x / unit) * unit, 0);
   }
 }

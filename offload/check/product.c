@@ -119,6 +119,7 @@ static void check_shape(Check *check, Product shape) {
 }
 
 void check_matrix_product(Check *check) {
+  if (!has_numbers(check)) return;
   static const Product shapes[] = {{.rows = 1, 32, 32, 1},
                                    {.rows = 301, 160, 96, 1},
                                    {.rows = 64, 32, 64, 9},

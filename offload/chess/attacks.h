@@ -41,7 +41,7 @@ typedef struct {
 } AttackTables;
 
 BEGIN_DEVICE_DATA
-extern const AttackTables attack_tables;
+extern TABLE_CONST AttackTables attack_tables;
 END_DEVICE_DATA
 
 INLINE uint32_t magic_index(Magic magic, int bits, Square square, Bitboard occupied) {

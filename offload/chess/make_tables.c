@@ -97,7 +97,7 @@ int main(int argc, char **argv) {
   // Every member is made of 64-bit words, so one flat list initialises them all.
   fputs("#include \"offload/chess/attacks.h\"\n"
         "#pragma GCC diagnostic ignored \"-Wmissing-braces\"\n"
-        "BEGIN_DEVICE_DATA\nconst AttackTables attack_tables = {\n",
+        "BEGIN_DEVICE_DATA\nTABLE_CONST AttackTables attack_tables = {\n",
         out);
   for (size_t at = 0; at < sizeof tables; at += sizeof(uint64_t)) {
     uint64_t word;

@@ -75,9 +75,11 @@ INLINE uint64_t claim_slot(Level parents, const Link *links, uint32_t own, Level
 
 INLINE void store_claimants(Level parents, const Link *links, const uint64_t *claims, int length,
                             Level children, uint64_t *slots, Counters *counters, Scan *scan) {
+  EACH_ITEM
   for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS)
     scan->values[i] = i < length && claims[i] & LINK_CLAIMED;
   team_reserve(scan, &counters->positions);
+  EACH_ITEM
   for (int i = team_thread(); i < length; i += TEAM_THREADS) {
     if (!(claims[i] & LINK_CLAIMED)) continue;
     const uint32_t index = scan->base + scan->values[i];
@@ -111,6 +113,7 @@ static void launch(const Device *device, Step step, Level parents, const Link *l
         store_claimants(from, links + first, claims + first, (int)(end - first), to, slots,
                         counters, &scan);
       } else {
+        EACH_ITEM
         for (uint32_t i = first + team_thread(); i < end; i += TEAM_THREADS) {
           if (step == STEP_PLAY)
             store_child(from, links[i], to, first_child + i);

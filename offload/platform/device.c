@@ -37,7 +37,7 @@ static Probe probe_device(const Device *device) {
 }
 
 static void keep_constants(Device *device, Probe probe) {
-  device->gpu = probe.gpu;
+  device->gpu = probe.gpu || (GCC_OFFLOADS && probe.left_host);
   device->lanes = probe.lanes;
   device->matrix = probe.matrix;
 }
@@ -68,7 +68,9 @@ rk_status device_open(int id, Device *device, rk_message *message) {
 
   const bool cpu = strcmp(rk_targets(), "x86_64") == 0;
   prepare_cpu_runtime(cpu);
-  *device = (Device){.id = id, .offloads = true, .teams = cpu ? 2 : INT_MAX / BLOCK_ITEMS};
+  // Each of GCC's teams takes memory from the device's small heap.
+  const int teams = cpu ? 2 : GCC_OFFLOADS ? 2048 : INT_MAX / BLOCK_ITEMS;
+  *device = (Device){.id = id, .offloads = true, .teams = teams};
   vendor_prepare(id);
   const Probe probe = probe_device(device);
   if (!probe.left_host) return vendor_explain_absence(message);
@@ -83,8 +85,17 @@ rk_status device_open(int id, Device *device, rk_message *message) {
   if (device->gpu) vendor_name(id, name, sizeof name);
   snprintf(device->description, sizeof device->description, "%s, %d lane%s, %s", name,
            device->lanes, device->lanes == 1 ? "" : "s",
-           device->matrix.units ? "matrix units" : "plain matrix product");
+           GCC_OFFLOADS           ? "no networks"
+           : device->matrix.units ? "matrix units"
+                                  : "plain matrix product");
   return RK_OK;
+}
+
+rk_status device_require_numbers(const Device *device, rk_message *message) {
+  if (!GCC_OFFLOADS || !device->offloads) return RK_OK;
+  return failure(message, RK_FAILURE,
+                 "unsupported: GCC cannot compile fp16 for a GPU, so this build runs networks and "
+                 "matrix products only with --backend host. Build with Clang for the GPU");
 }
 
 void device_open_host(int threads, Device *device) {
@@ -113,6 +124,7 @@ static void fill_words(const Device *device, void *memory, size_t bytes, uint32_
     {
       const size_t first = (size_t)block * BLOCK_WORDS;
       const size_t end = count - first < BLOCK_WORDS ? count : first + BLOCK_WORDS;
+      EACH_ITEM
       for (size_t i = first + team_thread(); i < end; i += TEAM_THREADS) words[i] = word;
     }
   }

@@ -26,6 +26,10 @@ rk_status device_open(int id, Device *device, rk_message *message);
 
 void device_open_host(int threads, Device *device);
 
+// Fails, with a message that begins "unsupported", if the device lacks the kernels that use
+// numbers.h: those of CMake's `number_kernels`. None of them may then be launched.
+rk_status device_require_numbers(const Device *device, rk_message *message);
+
 INLINE int device_teams(const Device *device, uint32_t blocks) {
   return blocks > (uint32_t)device->teams ? device->teams : blocks > 0 ? (int)blocks : 1;
 }

@@ -12,6 +12,8 @@ INLINE int warp_index(void) { return (int)((unsigned)team_thread() / LANES); }
 INLINE uint32_t lane_read(uint32_t value, int source) {
 #if NVIDIA_INTRINSICS
   return (uint32_t)__nvvm_shfl_sync_idx_i32(~0U, (int)value, source, LANES - 1);
+#elif defined(__CUDACC__)
+  return __shfl_sync(~0U, value, source);
 #elif AMD_INTRINSICS
   return (uint32_t)__builtin_amdgcn_ds_bpermute(4 * source, (int)value);
 #else

@@ -2,13 +2,28 @@
 //
 // Each file with a target region is compiled once for the host and once per device, so these
 // constants differ between the two sides of one launch. Host code reads a device's from Device.
+//
+// GCC is the exception: it reads a file once for all sides, so every side has the host's constants.
+// A team here is then one OpenMP thread, which on NVIDIA is a warp: see EACH_ITEM and LAUNCH.
 #pragma once
 
 #ifndef ROOKERY_INTRINSICS
 #define ROOKERY_INTRINSICS 1
 #endif
 
-#if defined(__NVPTX__) || defined(__AMDGCN__)
+#if defined(_OPENMP) && !defined(__clang__)
+#define GCC_OPENMP 1
+#else
+#define GCC_OPENMP 0
+#endif
+
+#if GCC_OPENMP && ROOKERY_OFFLOADS
+#define GCC_OFFLOADS 1
+#else
+#define GCC_OFFLOADS 0
+#endif
+
+#if defined(__NVPTX__) || defined(__AMDGCN__) || defined(__CUDACC__)
 #define TARGET_GPU 1
 #else
 #define TARGET_GPU 0
@@ -53,7 +68,7 @@ enum { TEAM_THREADS = 1 };
 #endif
 
 // The threads that run in lockstep and can exchange registers. In the plain form each is alone.
-#if NVIDIA_INTRINSICS
+#if NVIDIA_INTRINSICS || defined(__CUDACC__)
 enum { LANES = 32 };
 #elif AMD_INTRINSICS
 enum { LANES = __AMDGCN_WAVEFRONT_SIZE__ };
@@ -64,13 +79,17 @@ enum { LANES = 1 };
 enum { WARPS = TEAM_THREADS / LANES };
 
 // Device code is inline throughout: no target links it across files, and callbacks resolve.
+#ifdef __CUDACC__
+#define INLINE static __device__ __forceinline__
+#else
 #define INLINE static inline __attribute__((always_inline, unused))
+#endif
 
 #define PRAGMA(text) _Pragma(#text)
 
-#ifdef __clang__
+#if defined(__clang__) || defined(__CUDACC__)
 #define UNROLL PRAGMA(unroll)
-#define NO_UNROLL PRAGMA(nounroll)
+#define NO_UNROLL PRAGMA(unroll 1)
 #else
 #define UNROLL
 #define NO_UNROLL
@@ -81,6 +100,14 @@ enum { WARPS = TEAM_THREADS / LANES };
 #define GPU_UNROLL UNROLL
 #else
 #define GPU_UNROLL
+#endif
+
+// Goes before a loop of a team's threads over independent items. GCC uses one lane of a warp
+// everywhere but in such a loop.
+#if GCC_OFFLOADS
+#define EACH_ITEM PRAGMA(omp simd)
+#else
+#define EACH_ITEM
 #endif
 
 // The launch takes its thread limit from the host's compile, and the register allocator from the
@@ -95,9 +122,19 @@ enum { WARPS = TEAM_THREADS / LANES };
 // The clauses of a `target teams distribute` loop over `blocks`, on a `const Device *`. `resident`
 // teams, from 1 to 4, should fit in a multiprocessor's registers. A region must capture the same
 // variables on both sides, and only scalars and device pointers: a struct costs a copy each launch.
+#if GCC_OPENMP
+// GCC's host runs OpenMP teams one after another, so the blocks go to threads.
+enum { GCC_WARPS = 8 };
+#define GCC_THREADS(on, blocks) ((on)->offloads ? GCC_WARPS : device_teams(on, blocks))
+#define LAUNCH(on, blocks, resident)                                                               \
+  parallel for device((on)->id) if (target : (on)->offloads) schedule(static, 1)                   \
+      num_teams((device_teams(on, blocks) - 1) / GCC_THREADS(on, blocks) + 1)                      \
+      thread_limit(GCC_THREADS(on, blocks)) num_threads(RK_MAX_THREADS)
+#else
 #define LAUNCH(on, blocks, resident)                                                               \
   device((on)->id) if (target : (on)->offloads) num_teams(device_teams(on, blocks))                \
       thread_limit(THREAD_BOUND(resident)) dist_schedule(static, 1)
+#endif
 
 // Declares an uninitialised variable that a team shares, in the body of the distribute loop.
 // Without the allocator a GPU would silently give each thread its own.
@@ -109,10 +146,20 @@ enum { WARPS = TEAM_THREADS / LANES };
 #define TEAM_VARIABLE(type, name) type name;
 #endif
 
+// GCC would put a `const` table in NVIDIA's constant memory, which holds 64 KB.
+#if GCC_OFFLOADS
+#define TABLE_CONST
+#else
+#define TABLE_CONST const
+#endif
+
 // Brackets constant tables that kernels read.
 #ifdef _OPENMP
 #define BEGIN_DEVICE_DATA PRAGMA(omp declare target)
 #define END_DEVICE_DATA PRAGMA(omp end declare target)
+#elif defined(__CUDACC__)
+#define BEGIN_DEVICE_DATA __device__
+#define END_DEVICE_DATA
 #else
 #define BEGIN_DEVICE_DATA
 #define END_DEVICE_DATA

@@ -1,10 +1,20 @@
 // The threads of a team: their numbers, their barrier, and atomic operations.
 #pragma once
 
-#include <omp.h>
 #include <stdint.h>
 
 #include "offload/platform/target.h"
+
+// The number of items in `block`, of `count` in all.
+INLINE int block_length(uint32_t block, uint32_t count) {
+  const uint32_t rest = count - block * BLOCK_ITEMS;
+  return rest < BLOCK_ITEMS ? (int)rest : BLOCK_ITEMS;
+}
+
+#ifdef __CUDACC__
+#include "offload/platform/team_cuda.h"
+#else
+#include <omp.h>
 
 INLINE int team_thread(void) { return TEAM_THREADS == 1 ? 0 : omp_get_thread_num(); }
 
@@ -13,12 +23,6 @@ INLINE void team_barrier(void) {
   if (TEAM_THREADS > 1) {
 #pragma omp barrier
   }
-}
-
-// The number of items in `block`, of `count` in all.
-INLINE int block_length(uint32_t block, uint32_t count) {
-  const uint32_t rest = count - block * BLOCK_ITEMS;
-  return rest < BLOCK_ITEMS ? (int)rest : BLOCK_ITEMS;
 }
 
 // The atomic operations return the old value, and order nothing else.
@@ -46,6 +50,7 @@ INLINE uint64_t atomic_add_64(uint64_t *total, uint64_t amount) {
 // Stores `value` if the word is zero.
 INLINE uint64_t atomic_claim_64(uint64_t *word, uint64_t value) {
   uint64_t old;
+  (void)value; // GCC 12 does not count the use below
 #pragma omp atomic compare capture
   {
     old = *word;
@@ -55,10 +60,11 @@ INLINE uint64_t atomic_claim_64(uint64_t *word, uint64_t value) {
   }
   return old;
 }
+#endif
 
 // For a word that only this team touches.
 INLINE uint32_t team_add(uint32_t *total, uint32_t amount) {
-  if (TEAM_THREADS > 1) return atomic_add_32(total, amount);
+  if (TEAM_THREADS > 1 || GCC_OFFLOADS) return atomic_add_32(total, amount);
   *total += amount;
   return *total - amount;
 }

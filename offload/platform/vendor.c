@@ -75,9 +75,13 @@ void vendor_name(int id, char *name, size_t size) {
   if (!get_name || get_name(name, (int)size, id) != 0) snprintf(name, size, "AMD GPU");
 }
 
-size_t vendor_free_memory(int id) {
-  // The driver answers for the context that this thread used last.
+// The driver answers for the context that this thread used last.
+static void enter_context(int id) {
   if (ROOKERY_OFFLOADS) omp_target_free(omp_target_alloc(1 << 20, id), id);
+}
+
+size_t vendor_free_memory(int id) {
+  enter_context(id);
   int (*const get_info)(size_t *, size_t *) = cuda_function("cuMemGetInfo_v2");
   size_t spare = 0, total = 0;
   if (get_info && get_info(&spare, &total) == 0) return spare;
@@ -89,8 +93,24 @@ size_t vendor_free_memory(int id) {
 __attribute__((weak)) void *llvm_omp_target_alloc_host(size_t bytes, int id);
 __attribute__((weak)) void llvm_omp_target_free_host(void *memory, int id);
 
-void *vendor_pinned_alloc(int id, size_t bytes) { return llvm_omp_target_alloc_host(bytes, id); }
-void vendor_pinned_free(int id, void *memory) { llvm_omp_target_free_host(memory, id); }
+// GCC's runtime has no such call, so there the driver is asked.
+void *vendor_pinned_alloc(int id, size_t bytes) {
+  if (llvm_omp_target_alloc_host) return llvm_omp_target_alloc_host(bytes, id);
+  enter_context(id);
+  int (*const allocate)(void **, size_t) = cuda_function("cuMemAllocHost_v2");
+  void *memory = NULL;
+  return allocate && allocate(&memory, bytes) == 0 ? memory : NULL;
+}
+
+void vendor_pinned_free(int id, void *memory) {
+  if (llvm_omp_target_free_host) {
+    llvm_omp_target_free_host(memory, id);
+    return;
+  }
+  enter_context(id);
+  int (*const release)(void *) = cuda_function("cuMemFreeHost");
+  if (release) release(memory);
+}
 
 bool vendor_gpu_present(void) {
   const Cards cards = find_cards();

@@ -10,6 +10,7 @@ static rk_status run_check(const Round *round, const rk_backend *backend, RoundR
                            rk_message *message) {
   Check check = {device_of(backend), {round->seed}};
   round->test->check(&check);
+  if (check.unsupported) return failure(message, RK_FAILURE, "%s", check.detail.text);
   result->comparison = (Comparison){check.compared, check.different, .detail = check.detail};
   if (check.different) result->finding = FOUND_DIFFERENCE;
   return check.failed ? failure(message, RK_FAILURE, "out of memory, or a copy failed") : RK_OK;

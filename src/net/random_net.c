@@ -87,7 +87,7 @@ static void make_encoder_body(Maker *maker, NetShape shape) {
   for (int i = 0; i < shape.blocks; i++) {
     const Activation trained = i % 2 ? shape.activation : ACTIVATION_SQUARED_RELU;
     make_encoder(maker, &net->stack.encoders[i], shape.channels, shape.heads,
-                 shape.usual ? trained : ACTIVATION_TANH + i % 3);
+                 shape.usual ? trained : (Activation)(ACTIVATION_TANH + i % 3));
   }
 }
 
