@@ -152,9 +152,9 @@ function(try_toolchain compiler targets)
   if(gcc AND targets STREQUAL "none")
     set(flags -foffload=disable)
   elseif(gcc)
-    # Without -fstack-reuse=none, GCC 12 crashes on a simd loop whose inlined calls have structures.
+    # The last two flags go round faults in GCC 12's simd loops: see docs/toolchain.md.
     set(flags -foffload=nvptx-none -foffload-options=nvptx-none=-misa=${targets} -fcf-protection=none
-              -fno-stack-protector -fstack-reuse=none)
+              -fno-stack-protector -fstack-reuse=none -foffload-options=nvptx-none=-msoft-stack-reserve-local=2048)
     set(link -no-pie)
   elseif(targets STREQUAL "none")
     set(flags "")
