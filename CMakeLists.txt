@@ -38,10 +38,11 @@ add_custom_command(OUTPUT generated/weights.pb-c.c generated/weights.pb-c.h
                    COMMAND ${PROTOC_C} --proto_path=${CMAKE_SOURCE_DIR}/src/net --c_out=generated weights.proto
                    DEPENDS src/net/weights.proto)
 
-# What a record of diff's answers says about this build.
+# What diff's records and the benchmark's results say about this build.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 string(JOIN " " build_flags ${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_${build_type}} ${host_flags} ${offload_flags}
        -DROOKERY_INTRINSICS=${ROOKERY_INTRINSICS})
+string(REGEX REPLACE " --cuda-path=[^ ]*" "" build_flags "${build_flags}")
 string(REGEX REPLACE "([\"\\\\])" "\\\\\\1" build_flags "${build_flags}")
 file(CONFIGURE OUTPUT generated/build_facts.h CONTENT [[
 #define BUILD_COMPILER "@CMAKE_C_COMPILER_ID@ @CMAKE_C_COMPILER_VERSION@"
@@ -54,7 +55,7 @@ add_library(kernels OBJECT
   offload/check/primitives.c offload/check/product.c
   offload/chess/list.c
   offload/perft/expand.c offload/perft/leaf.c offload/perft/tally.c
-  offload/platform/device.c)
+  offload/platform/device.c offload/platform/memory.c)
 target_link_libraries(kernels PRIVATE offload)
 
 # What reads users' files, which the fuzzers build again.
@@ -71,8 +72,9 @@ add_library(librookery STATIC ${parser_sources}
   offload/backend.c
   offload/check/checks.c
   offload/perft/perft.c offload/perft/walk.c
-  offload/platform/vendor.c
+  offload/platform/pool.c offload/platform/timeline.c offload/platform/vendor.c
   src/backend.c
+  src/bench/bench.c src/bench/workloads.c
   src/diff/answers.c src/diff/cases.c src/diff/compare.c src/diff/diagnose.c src/diff/diff.c
   src/diff/engine.c src/diff/features.c src/diff/games.c src/diff/placement.c src/diff/program.c
   src/diff/recording.c src/diff/round.c src/diff/trace_network.c src/diff/trace_position.c
@@ -80,6 +82,7 @@ add_library(librookery STATIC ${parser_sources}
   src/net/random_net.c
   src/perft/suite.c)
 add_subdirectory(offload/net)
+add_subdirectory(offload/probe)
 # Clang leaves out device code that it finds only in an archive, so programs get these objects.
 target_sources(librookery INTERFACE $<TARGET_OBJECTS:kernels>)
 set_target_properties(librookery PROPERTIES OUTPUT_NAME rookery)
@@ -92,6 +95,10 @@ add_executable(rookery
   src/cli/diff_options.c src/cli/eval.c src/cli/findings.c src/cli/job.c src/cli/junit.c
   src/cli/labels.c src/cli/main.c src/cli/moves.c src/cli/net.c src/cli/options.c src/cli/perft.c
   src/cli/plan.c src/cli/report.c src/cli/stream.c src/cli/suite.c src/cli/unique.c src/cli/values.c)
+target_sources(rookery PRIVATE src/cli/bench.c src/cli/bench_files.c)
+add_custom_target(commit BYPRODUCTS generated/commit.h COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}
+                  -DOUTPUT=${CMAKE_BINARY_DIR}/generated/commit.h -P ${PROJECT_SOURCE_DIR}/cmake/Commit.cmake)
+add_dependencies(rookery commit)
 target_link_libraries(rookery PRIVATE librookery ${XML_LIBRARY})
 configure_file(src/cli/rookery-perftree rookery-perftree COPYONLY)
 install(TARGETS rookery)

@@ -102,17 +102,15 @@ static rk_status play_moves(rk_backend *backend, const rk_game *const *games, co
   return status;
 }
 
-static rk_status wrap(const Device *device, rk_backend **backend, rk_message *message);
-
 static rk_status open_twin(const rk_backend *backend, int teams, Guard *guard, rk_backend **twin,
                            rk_message *message) {
   Device device = *device_of(backend);
   if (teams > 0) device.teams = teams;
   device.guard = guard;
-  return wrap(&device, twin, message);
+  return wrap_device(&device, twin, message);
 }
 
-static rk_status wrap(const Device *device, rk_backend **backend, rk_message *message) {
+rk_status wrap_device(const Device *device, rk_backend **backend, rk_message *message) {
   static const Operations operations = {legal_moves, perft,           unique,     open_evaluator,
                                         evaluate,    close_evaluator, play_moves, open_twin};
   OffloadBackend *const made = malloc(sizeof *made);
@@ -124,16 +122,24 @@ static rk_status wrap(const Device *device, rk_backend **backend, rk_message *me
   return RK_OK;
 }
 
-rk_status open_device_backend(int id, rk_backend **backend, rk_message *message) {
-  Device device;
-  const rk_status status = device_open(id, &device, message);
-  return status == RK_OK ? wrap(&device, backend, message) : status;
+static rk_status wrap_tuned(Device device, const rk_backend_options *options, rk_backend **backend,
+                            rk_message *message) {
+  const rk_status status = device_tune(&device, options->teams, options->team_size, message);
+  return status == RK_OK ? wrap_device(&device, backend, message) : status;
 }
 
-rk_status open_host_backend(int threads, rk_backend **backend, rk_message *message) {
+rk_status open_device_backend(const rk_backend_options *options, rk_backend **backend,
+                              rk_message *message) {
+  Device device;
+  const rk_status status = device_open(options->device, &device, message);
+  return status == RK_OK ? wrap_tuned(device, options, backend, message) : status;
+}
+
+rk_status open_host_backend(const rk_backend_options *options, int threads, rk_backend **backend,
+                            rk_message *message) {
   Device device;
   device_open_host(threads, &device);
-  return wrap(&device, backend, message);
+  return wrap_tuned(device, options, backend, message);
 }
 
 bool gpu_present(void) { return vendor_gpu_present(); }

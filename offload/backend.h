@@ -12,3 +12,6 @@ typedef struct {
 static inline const Device *device_of(const rk_backend *backend) {
   return &((const OffloadBackend *)backend)->device;
 }
+
+// A backend on a copy of an open device.
+rk_status wrap_device(const Device *device, rk_backend **backend, rk_message *message);

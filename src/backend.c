@@ -21,17 +21,18 @@ rk_status rk_backend_open(const rk_backend_options *options, rk_backend **backen
   const int threads = options->threads > 0 ? options->threads : omp_get_num_procs();
 
   switch (options->kind) {
-  case RK_BACKEND_DEVICE: return open_device_backend(options->device, backend, message);
-  case RK_BACKEND_HOST: return open_host_backend(threads, backend, message);
+  case RK_BACKEND_DEVICE: return open_device_backend(options, backend, message);
+  case RK_BACKEND_HOST: return open_host_backend(options, threads, backend, message);
   case RK_BACKEND_REF: return open_ref_backend(threads, backend, message);
   case RK_BACKEND_AUTO: break;
   default: return failure(message, RK_BAD_INPUT, "unknown kind of backend");
   }
-  if (options->device != 0) return open_device_backend(options->device, backend, message);
-  if (strcmp(rk_targets(), "x86_64") != 0 && (rk_device_count() > 0 || gpu_present()) &&
-      open_device_backend(0, backend, message) == RK_OK)
-    return RK_OK;
-  return open_host_backend(threads, backend, message);
+  if (options->device != 0) return open_device_backend(options, backend, message);
+  if (strcmp(rk_targets(), "x86_64") != 0 && (rk_device_count() > 0 || gpu_present())) {
+    const rk_status status = open_device_backend(options, backend, message);
+    if (status != RK_FAILURE) return status;
+  }
+  return open_host_backend(options, threads, backend, message);
 }
 
 const char *rk_backend_name(const rk_backend *backend) { return backend->name; }

@@ -56,8 +56,10 @@ struct rk_evaluator {
 };
 
 // A backend is one block from malloc.
-rk_status open_device_backend(int id, rk_backend **backend, rk_message *message);
-rk_status open_host_backend(int threads, rk_backend **backend, rk_message *message);
+rk_status open_device_backend(const rk_backend_options *options, rk_backend **backend,
+                              rk_message *message);
+rk_status open_host_backend(const rk_backend_options *options, int threads, rk_backend **backend,
+                            rk_message *message);
 rk_status open_ref_backend(int threads, rk_backend **backend, rk_message *message);
 
 // Whether the machine has a GPU, usable or not.

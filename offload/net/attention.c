@@ -45,6 +45,7 @@ INLINE void attend_heads(AttentionShape shape, uint32_t first, uint32_t total, b
 
 void attend(const Device *device, AttentionShape shape, uint32_t count, bool half, void *inputs,
             const void *smolgen) {
+  TIMED_KERNEL(device);
   const int heads = shape.heads, depth = shape.depth, width = shape.width;
   const uint32_t total = count * heads, blocks = (total + TEAM_CHAINS - 1) / TEAM_CHAINS;
 #pragma omp target teams distribute LAUNCH(device, blocks, 2) is_device_ptr(inputs, smolgen)

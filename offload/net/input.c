@@ -73,6 +73,7 @@ INLINE void write_history(const GameRecord *game, const Moment *trail, int forma
 void replay_games(const Device *device, const GameRecord *games, const rk_move *moves,
                   uint32_t count, int format, rk_history fill, Moment *trail, History *histories,
                   MoveLists lists) {
+  TIMED_KERNEL(device);
   // The work is serial, so it is spread thin: a warp has one kind of job, for two games.
   enum { WARP_GAMES = 2, JOBS = 8, GAMES = JOBS / 2 * WARP_GAMES };
   uint16_t *const legal = lists.moves;
@@ -120,6 +121,7 @@ INLINE void write_position(const History *history, int format, int planes, int w
 
 void write_planes(const Device *device, const History *histories, uint32_t count, int format,
                   int planes, int width, bool half, void *output) {
+  TIMED_KERNEL(device);
 #pragma omp target teams distribute LAUNCH(device, count, 4) is_device_ptr(histories, output)
   for (uint32_t i = 0; i < count; i++) {
     TEAM_VARIABLE(Masks, masks)

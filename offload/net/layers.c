@@ -6,6 +6,7 @@
 // read alike numbers, so their errors then tend to cancel.
 void pack_weights(const Device *device, const Layer *shape, int groups, const float *weights,
                   bool half, const PackedLayer *packed) {
+  TIMED_KERNEL(device);
   const int inputs = shape->inputs, each = shape->outputs / groups, taps = shape->taps;
   const int height = packed->depth * packed->taps, padded = height / taps, width = packed->width;
   const bool resident = packed->resident;
@@ -100,6 +101,7 @@ INLINE void finish_row(const void *context, int row, int column, Run *sums, int 
 // Each precision has a kernel, because they differ in team memory and in registers.
 void apply_layer(const Device *device, const PackedLayer *layer, const void *input, int rows,
                  bool half, Finish finish, void *output) {
+  TIMED_KERNEL(device);
   const void *const weights = layer->weights, *const skip = finish.skip;
   const float *const biases = layer->biases, *const numbers = finish.norm.numbers;
   const int depth = layer->depth, width = layer->width, taps = layer->taps, gap = layer->gap;
@@ -164,6 +166,7 @@ INLINE void excite_position(Excitation excitation, const void *branch, size_t fi
 
 void excite(const Device *device, const Excitation *excitation, const void *branch, uint32_t count,
             int width, bool half, Activation activation, void *tower) {
+  TIMED_KERNEL(device);
   const float *const first = excitation->squeeze.weights, *const second =
                                                               excitation->excite.weights;
   const int inputs = excitation->squeeze.inputs, outputs = excitation->excite.outputs;

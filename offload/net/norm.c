@@ -32,6 +32,7 @@ INLINE void normalise_row(PackedNorm norm, size_t row, bool half, void *values) 
 }
 
 void normalise(const Device *device, const PackedNorm *norm, int rows, bool half, void *values) {
+  TIMED_KERNEL(device);
   enum { ROWS = 8 }; // for each team
   float *const numbers = norm->numbers;
   const int width = norm->width, count = norm->count, blocks = (rows + ROWS - 1) / ROWS;

@@ -110,6 +110,7 @@ INLINE Verdict judge(const HeadOutputs *heads, size_t position, Span policy) {
 
 void finish_outputs(const Device *device, const HeadOutputs *heads, const History *histories,
                     MoveLists lists, uint32_t count, Verdict *verdicts, rk_policy_entry *entries) {
+  TIMED_KERNEL(device);
   enum { POSITIONS = 4 }; // for each team. One warp makes a position's policy, and one its verdict
   const uint16_t *const moves = lists.moves;
   const Span *const spans = lists.spans;
@@ -135,6 +136,7 @@ void finish_outputs(const Device *device, const HeadOutputs *heads, const Histor
 
 void export_rows(const Device *device, const void *input, int rows, int width, int channels,
                  bool half, float *output) {
+  TIMED_KERNEL(device);
 #pragma omp target teams distribute LAUNCH(device, rows, 4) is_device_ptr(input, output)
   for (int row = 0; row < rows; row++) {
 #pragma omp parallel num_threads(TEAM_THREADS)

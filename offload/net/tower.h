@@ -176,6 +176,7 @@ INLINE void carry_boards(Share share, const TowerLayer *steps, int step_count,
 }
 
 void RUN_TOWER(const Device *device, const Tower *tower, const History *histories, uint32_t count) {
+  TIMED_KERNEL(device);
   const TowerLayer *const steps = tower->steps;
   const int step_count = tower->count, format = tower->format;
   const bool half = tower->half;

@@ -75,10 +75,10 @@ INLINE uint64_t claim_slot(Level parents, const Link *links, uint32_t own, Level
 
 INLINE void store_claimants(Level parents, const Link *links, const uint64_t *claims, int length,
                             Level children, uint64_t *slots, Counters *counters, Scan *scan) {
-  for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS)
+  for (int i = team_thread(); i < BLOCK_ITEMS; i += team_size())
     scan->values[i] = i < length && claims[i] & LINK_CLAIMED;
   team_reserve(scan, &counters->positions);
-  for (int i = team_thread(); i < length; i += TEAM_THREADS) {
+  for (int i = team_thread(); i < length; i += team_size()) {
     if (!(claims[i] & LINK_CLAIMED)) continue;
     const uint32_t index = scan->base + scan->values[i];
     store_child(parents, links[i], children, index);
@@ -92,13 +92,15 @@ typedef enum { STEP_PLAY, STEP_CLAIM, STEP_STORE, STEP_JOIN } Step;
 static void launch(const Device *device, Step step, Level parents, const Link *links,
                    uint32_t count, Level children, uint32_t first_child, Table table,
                    Counters *counters) {
+  static const char *const names[] = {"play_links", "claim_slots", "store_claimants", "join_paths"};
+  TIMED(device, EVENT_KERNEL, names[step], 0);
   Board *const boards = parents.boards, *const child_boards = children.boards;
   rk_count *const paths = parents.paths, *const child_paths = children.paths;
   uint32_t *const roots = parents.roots, *const child_roots = children.roots;
   uint64_t *const slots = table.slots, *const claims = table.claims;
   const uint32_t size = table.size, share = table.share, shares = table.shares;
   const uint32_t blocks = block_count(count);
-#pragma omp target teams distribute LAUNCH(device, blocks, 4)                                      \
+#pragma omp target teams distribute SIZED_LAUNCH(device, blocks)                                   \
     is_device_ptr(boards, paths, roots, links, child_boards, child_paths, child_roots, slots,      \
                       claims, counters)
   for (uint32_t block = 0; block < blocks; block++) {
@@ -111,7 +113,7 @@ static void launch(const Device *device, Step step, Level parents, const Link *l
         store_claimants(from, links + first, claims + first, (int)(end - first), to, slots,
                         counters, &scan);
       } else {
-        for (uint32_t i = first + team_thread(); i < end; i += TEAM_THREADS) {
+        for (uint32_t i = first + team_thread(); i < end; i += team_size()) {
           if (step == STEP_PLAY)
             store_child(from, links[i], to, first_child + i);
           else if (step == STEP_CLAIM)

@@ -62,7 +62,7 @@ INLINE void sort_position(Bench *bench, uint32_t slot, Board b) {
 }
 
 INLINE void play_queue(Bench *bench, uint32_t queued) {
-  for (uint32_t i = team_thread(); i < queued; i += TEAM_THREADS) {
+  for (uint32_t i = team_thread(); i < queued; i += team_size()) {
     const uint32_t slot = bench->queue[i] >> 16;
     const Move move = bench->queue[i] & 0xffff;
     const uint32_t times = is_pass(move) ? bench->calm_moves[slot] : 1;
@@ -77,7 +77,7 @@ INLINE void count_block(const Board *parents, const Link *links, int length, uin
     const int end = first + span < length ? first + span : length;
     if (team_thread() == 0) bench->queued = 0;
     team_barrier();
-    for (int slot = first + team_thread(); slot < end; slot += TEAM_THREADS)
+    for (int slot = first + team_thread(); slot < end; slot += team_size())
       sort_position(bench, slot, play(parents[links[slot].parent], links[slot].move));
     team_barrier();
     const uint32_t queued = bench->queued;
@@ -91,8 +91,8 @@ INLINE void count_block(const Board *parents, const Link *links, int length, uin
   }
   // A CPU thread has whole runs of siblings, and adds each run once.
   uint32_t sum = 0;
-  for (int slot = team_thread(); slot < length; slot += TEAM_THREADS) {
-    const int next = slot + TEAM_THREADS;
+  for (int slot = team_thread(); slot < length; slot += team_size()) {
+    const int next = slot + team_size();
     sum += bench->leaves[slot];
     if (next < length && links[next].parent == links[slot].parent) continue;
     atomic_add_32(&leaves[links[slot].parent], sum);
@@ -114,10 +114,11 @@ INLINE void count_blocks(const Board *parents, const Link *links, uint32_t count
 
 void count_two_plies(const Device *device, const Board *parents, const Link *links, uint32_t count,
                      uint32_t *leaves, uint32_t *taken) {
+  TIMED_KERNEL(device);
   enum { MOST_TEAMS = 2048 }; // more than any GPU holds at once
   const int teams =
       device_teams(device, count < MOST_TEAMS * BLOCK_ITEMS ? block_count(count) : MOST_TEAMS);
-#pragma omp target teams distribute LAUNCH(device, teams, 4)                                       \
+#pragma omp target teams distribute SIZED_LAUNCH(device, teams)                                    \
     is_device_ptr(parents, links, leaves, taken)
   for (int team = 0; team < teams; team++) {
     TEAM_VARIABLE(Bench, bench)

@@ -29,11 +29,12 @@ INLINE void count_statistics(Board b, uint32_t *leaves, size_t stride) {
 
 void count_one_ply(const Device *device, const Board *boards, uint32_t count, int columns,
                    uint32_t *leaves) {
+  TIMED_KERNEL(device);
   const uint32_t blocks = block_count(count);
-#pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(boards, leaves)
+#pragma omp target teams distribute SIZED_LAUNCH(device, blocks) is_device_ptr(boards, leaves)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
-    for (int item = team_thread(); item < block_length(block, count); item += TEAM_THREADS) {
+    for (int item = team_thread(); item < block_length(block, count); item += team_size()) {
       const uint32_t i = block * BLOCK_ITEMS + item;
       if (columns == 1)
         leaves[i] = count_moves(boards[i]);
@@ -49,9 +50,9 @@ enum { SUM_ITEMS = 32 * BLOCK_ITEMS };
 INLINE void add_block(Level level, uint32_t first, uint32_t end, const uint32_t *leaves,
                       rk_count *totals, size_t stride, uint32_t *overflows) {
   rk_count sum = {0, 0};
-  for (uint32_t i = first + team_thread(); i < end; i += TEAM_THREADS) {
+  for (uint32_t i = first + team_thread(); i < end; i += team_size()) {
     sum = wide_add(sum, wide_multiply(level.paths[i], leaves[i], overflows), overflows);
-    const uint32_t root = level.roots ? level.roots[i] : 0, next = i + TEAM_THREADS;
+    const uint32_t root = level.roots ? level.roots[i] : 0, next = i + team_size();
     if (next >= end || (level.roots && level.roots[next] != root)) {
       wide_atomic_add(&totals[root * stride], sum, overflows);
       sum = (rk_count){0, 0};
@@ -61,10 +62,11 @@ INLINE void add_block(Level level, uint32_t first, uint32_t end, const uint32_t 
 
 void add_leaves(const Device *device, Level level, uint32_t count, int columns,
                 const uint32_t *leaves, rk_count *totals, Counters *counters) {
+  TIMED_KERNEL(device);
   rk_count *const paths = level.paths;
   uint32_t *const roots = level.roots;
   const uint32_t blocks = (count + SUM_ITEMS - 1) / SUM_ITEMS * columns;
-#pragma omp target teams distribute LAUNCH(device, blocks, 4)                                      \
+#pragma omp target teams distribute SIZED_LAUNCH(device, blocks)                                   \
     is_device_ptr(paths, roots, leaves, totals, counters)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)

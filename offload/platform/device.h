@@ -6,25 +6,36 @@
 #include "offload/platform/guard.h"
 #include "offload/platform/shapes.h"
 #include "offload/platform/target.h"
+#include "offload/platform/timeline.h"
 
 typedef struct {
   int id;        // the OpenMP device number
   bool offloads; // false for the host
   bool gpu;
-  int teams;    // the most teams in a launch
-  Guard *guard; // if set, fresh memory is poisoned, and device_free checks the bytes round it
+  int teams;          // the most teams in a launch
+  int team_size;      // the most threads in a team of the chess kernels
+  Timeline *timeline; // may be NULL
+  Guard *guard;       // if set, fresh memory is poisoned, and device_free checks the bytes round it
 
   // The constants that its kernels were compiled with.
-  int lanes;
+  int lanes, threads;
   MatrixShapes matrix;
 
-  char description[160];
+  char model[96], description[160]; // the first names the GPU or the CPU
 } Device;
 
 // Succeeds only after a region has run on the device, with a whole team.
 rk_status device_open(int id, Device *device, rk_message *message);
 
 void device_open_host(int threads, Device *device);
+
+// Sets the most teams and the team size, except where they are 0.
+rk_status device_tune(Device *device, int teams, int team_size, rk_message *message);
+
+// The smallest team size. The others are its doubles, up to `threads`.
+INLINE int least_team_size(const Device *device) {
+  return device->threads >= 4 ? device->threads / 4 : 1;
+}
 
 INLINE int device_teams(const Device *device, uint32_t blocks) {
   return blocks > (uint32_t)device->teams ? device->teams : blocks > 0 ? (int)blocks : 1;

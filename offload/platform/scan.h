@@ -13,22 +13,22 @@ typedef struct {
 // Replaces each value by the sum of those before it, and returns the sum of all. The whole team
 // calls it; it has a barrier at each end.
 INLINE uint32_t team_prefix_sum(Scan *scan) {
-  enum { EACH = BLOCK_ITEMS / TEAM_THREADS };
-  uint32_t *const mine = &scan->values[team_thread() * EACH];
+  const int each = BLOCK_ITEMS / team_size(), warps = team_size() / LANES;
+  uint32_t *const mine = &scan->values[team_thread() * each];
   team_barrier();
 
   uint32_t own = 0;
-  for (int i = 0; i < EACH; i++) own += mine[i];
+  for (int i = 0; i < each; i++) own += mine[i];
   const uint32_t through = lane_prefix_sum(own);
   if (lane_index() == LANES - 1) scan->warp_totals[warp_index()] = through;
   team_barrier();
 
   uint32_t before = through - own, total = 0;
-  for (int warp = 0; warp < WARPS; warp++) {
+  for (int warp = 0; warp < warps; warp++) {
     if (warp < warp_index()) before += scan->warp_totals[warp];
     total += scan->warp_totals[warp];
   }
-  for (int i = 0; i < EACH; i++) {
+  for (int i = 0; i < each; i++) {
     const uint32_t value = mine[i];
     mine[i] = before;
     before += value;

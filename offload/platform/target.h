@@ -99,6 +99,22 @@ enum { WARPS = TEAM_THREADS / LANES };
   device((on)->id) if (target : (on)->offloads) num_teams(device_teams(on, blocks))                \
       thread_limit(THREAD_BOUND(resident)) dist_schedule(static, 1)
 
+// The same for a kernel whose team size is the device's choice, and whose loops stride by
+// team_size(). Four full teams fit in a multiprocessor's registers.
+#if TARGET_GPU
+#define SIZE_BOUND ompx_attribute(__attribute__((SIZE_ATTRIBUTE)))
+#else
+#define SIZE_BOUND
+#endif
+#ifdef __AMDGCN__
+#define SIZE_ATTRIBUTE amdgpu_flat_work_group_size(1, BLOCK_ITEMS)
+#else
+#define SIZE_ATTRIBUTE launch_bounds(THREAD_BOUND(4))
+#endif
+#define SIZED_LAUNCH(on, blocks)                                                                   \
+  device((on)->id) if (target : (on)->offloads) num_teams(device_teams(on, blocks))                \
+      thread_limit((on)->team_size) SIZE_BOUND dist_schedule(static, 1)
+
 // Declares an uninitialised variable that a team shares, in the body of the distribute loop.
 // Without the allocator a GPU would silently give each thread its own.
 #if TARGET_GPU

@@ -8,6 +8,15 @@
 
 INLINE int team_thread(void) { return TEAM_THREADS == 1 ? 0 : omp_get_thread_num(); }
 
+// TEAM_THREADS, or fewer under SIZED_LAUNCH.
+INLINE int team_size(void) {
+#if NVIDIA_INTRINSICS
+  return __nvvm_read_ptx_sreg_ntid_x();
+#else
+  return TEAM_THREADS == 1 ? 1 : omp_get_num_threads();
+#endif
+}
+
 // Every thread of the team must reach it. Orders their accesses to team and device memory.
 INLINE void team_barrier(void) {
   if (TEAM_THREADS > 1) {

@@ -75,6 +75,15 @@ void vendor_name(int id, char *name, size_t size) {
   if (!get_name || get_name(name, (int)size, id) != 0) snprintf(name, size, "AMD GPU");
 }
 
+void cpu_name(char *name, size_t size) {
+  char line[256], model[sizeof line] = "CPU";
+  FILE *const file = fopen("/proc/cpuinfo", "r");
+  while (file && fgets(line, sizeof line, file))
+    if (sscanf(line, "model name : %255[^\n]", model) == 1) break;
+  if (file) fclose(file);
+  snprintf(name, size, "%.*s", (int)size - 1, model);
+}
+
 size_t vendor_free_memory(int id) {
   // The driver answers for the context that this thread used last.
   if (ROOKERY_OFFLOADS) omp_target_free(omp_target_alloc(1 << 20, id), id);

@@ -39,8 +39,7 @@ bool print_json_row(json_t *row, FILE *out) {
   return true;
 }
 
-void print_text_cell(const char *text, FILE *out) {
-  fputc(',', out);
+void print_csv_text(const char *text, FILE *out) {
   if (!text || !*text) return;
   // An apostrophe keeps a spreadsheet from running the cell as a formula.
   char *guarded = NULL;
@@ -50,6 +49,11 @@ void print_text_cell(const char *text, FILE *out) {
   }
   csv_fwrite(out, guarded ? guarded : text, strlen(guarded ? guarded : text));
   free(guarded);
+}
+
+void print_text_cell(const char *text, FILE *out) {
+  fputc(',', out);
+  print_csv_text(text, out);
 }
 
 void print_label_header(const InputOptions *input, FILE *out) {

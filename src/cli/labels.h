@@ -14,7 +14,8 @@ bool print_json_row(json_t *row, FILE *out);
 void print_label_header(const InputOptions *input, FILE *out);
 void print_label_cells(const InputOptions *input, const Record *record, FILE *out);
 
-// A comma, then a cell that a spreadsheet takes as text. NULL gives an empty cell.
+// A cell that a spreadsheet takes as text; NULL gives an empty one. The second has a comma first.
+void print_csv_text(const char *text, FILE *out);
 void print_text_cell(const char *text, FILE *out);
 
 // The last cell of a CSV row, and the line's end.

@@ -7,19 +7,21 @@
 
 static const Command commands[] = {
     {"devices", "List the devices, and why a GPU cannot be used", NO_ARGUMENT, 0, devices_command},
-    {"moves", "List the legal moves of each position in FILE", OPTIONAL_FILE, TAKES_INPUT,
-     moves_command},
+    {"moves", "List the legal moves of each position in FILE", OPTIONAL_FILE,
+     TAKES_INPUT | TAKES_TEAMS, moves_command},
     {"perft", "Count the sequences of DEPTH legal moves", DEPTH_ARGUMENT,
-     TAKES_POSITION | TAKES_MEMORY | TAKES_DEDUP | TAKES_BREAKDOWN, perft_command},
+     TAKES_POSITION | TAKES_TEAMS | TAKES_MEMORY | TAKES_DEDUP | TAKES_BREAKDOWN, perft_command},
     {"unique", "Count the distinct positions at each ply to DEPTH", DEPTH_ARGUMENT,
-     TAKES_POSITION | TAKES_MEMORY, unique_command},
+     TAKES_POSITION | TAKES_TEAMS | TAKES_MEMORY, unique_command},
     {"suite", "Check the perft counts in EPD or .perft files", MANY_FILES,
-     TAKES_MEMORY | TAKES_DEDUP | TAKES_MAX_NODES, suite_command},
+     TAKES_TEAMS | TAKES_MEMORY | TAKES_DEDUP | TAKES_MAX_NODES, suite_command},
     {"eval", "Evaluate each position in FILE with an Lc0 network", OPTIONAL_FILE,
-     TAKES_INPUT | TAKES_NET | TAKES_HEADS | TAKES_EVAL, eval_command},
+     TAKES_INPUT | TAKES_NET | TAKES_HEADS | TAKES_EVAL | TAKES_TEAMS, eval_command},
     {"net", "Describe the Lc0 network in FILE", ONE_FILE, TAKES_HEADS, net_command},
     {"diff", "Compare backends, builds or engines, on random positions or those of FILE",
      OPTIONAL_FILE, TAKES_NET | TAKES_POSITION | TAKES_INPUT, diff_command, &diff_options},
+    {"bench", "Time workloads and probes of the hardware, and check each", NO_ARGUMENT, TAKES_TEAMS,
+     bench_command, &bench_options},
 };
 
 static void print_usage(FILE *stream) {

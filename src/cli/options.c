@@ -11,6 +11,8 @@ enum {
   BACKEND = 256,
   DEVICE,
   THREADS,
+  TEAMS,
+  TEAM_SIZE,
   CHESS960,
   JSON,
   FEN,
@@ -50,6 +52,8 @@ static const struct {
     {0, {"backend", BACKEND, "NAME", 0, "auto (default), device, host or ref", 2}},
     {0, {"device", DEVICE, "N", 0, "Which device (default 0)", 2}},
     {0, {"threads", THREADS, "N", 0, "CPU threads (default: all cores)", 2}},
+    {TAKES_TEAMS, {"teams", TEAMS, "N", 0, "The most teams in a launch: see bench --sweep", 2}},
+    {TAKES_TEAMS, {"team-size", TEAM_SIZE, "N", 0, "Threads a team, for moves and perft", 2}},
     {0, {"chess960", CHESS960, NULL, 0, "Read X-FEN; write castling as king takes rook", 2}},
     {0, {"json", JSON, NULL, 0, "Write JSON", 2}},
     {TAKES_POSITION, {"fen", FEN, "FEN", 0, "The position (default: the start)", 1}},
@@ -129,6 +133,10 @@ static error_t take_option(int key, char *text, struct argp_state *state) {
   case DEVICE: o->backend.device = (int)read_number(state, "--device", text, 0, 9999); break;
   case THREADS:
     o->backend.threads = (int)read_number(state, "--threads", text, 1, RK_MAX_THREADS);
+    break;
+  case TEAMS: o->backend.teams = (int)read_number(state, "--teams", text, 1, 1000000); break;
+  case TEAM_SIZE:
+    o->backend.team_size = (int)read_number(state, "--team-size", text, 1, 1024);
     break;
   case CHESS960: o->chess960 = true; break;
   case JSON: o->json = true; break;

@@ -16,6 +16,7 @@ enum {
   TAKES_NET = 1 << 6,
   TAKES_EVAL = 1 << 7,
   TAKES_HEADS = 1 << 8,
+  TAKES_TEAMS = 1 << 9,
 };
 
 typedef enum { NO_ARGUMENT, DEPTH_ARGUMENT, OPTIONAL_FILE, ONE_FILE, MANY_FILES } Arguments;
@@ -33,6 +34,13 @@ typedef struct {
   bool logits;
 } OutputOptions;
 
+typedef struct {
+  bool quick, list, sweep;
+  const char *only, *csv, *trace; // NULL unless given
+} BenchChoices;
+
+extern const struct argp bench_options;
+
 typedef struct Command Command;
 
 typedef struct {
@@ -46,6 +54,7 @@ typedef struct {
   const char *fen, *moves, *net, *policy_head, *value_head;
   Wide max_nodes;
   DiffChoices diff;
+  BenchChoices bench;
   char **words; // all that follow the command's name
   char **files;
   int file_count;
@@ -70,3 +79,4 @@ int suite_command(const Options *options);
 int eval_command(const Options *options);
 int net_command(const Options *options);
 int diff_command(const Options *options);
+int bench_command(const Options *options);

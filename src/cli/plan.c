@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -14,11 +13,7 @@
 
 // A word is a whole name, or else a pattern for a name or for its first words.
 static bool word_names(const char *word, const Case *test) {
-  if (find_case(word)) return find_case(word) == test;
-  char family[sizeof(Item) + 2];
-  snprintf(family, sizeof family, "%s-*", word);
-  return fnmatch(word, test->name, FNM_CASEFOLD) == 0 ||
-         fnmatch(family, test->name, FNM_CASEFOLD) == 0;
+  return find_case(word) ? find_case(word) == test : matches_name(word, test->name);
 }
 
 bool is_named(const Options *options, const Case *test) {

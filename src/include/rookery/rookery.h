@@ -74,6 +74,10 @@ typedef struct {
   rk_backend_kind kind;
   int device;
   int threads; // 0 for all cores
+
+  // Settings that `rookery bench --sweep` compares; 0 for the defaults. The reference has none.
+  int teams;     // the most teams in a launch
+  int team_size; // the threads in a team of the move and perft kernels
 } rk_backend_options;
 
 // The offload targets of this build, such as "sm_90" or "none".

@@ -1,0 +1,186 @@
+// Probes of memory: its bandwidth, ways to read it, and the prefix sum.
+#include "offload/platform/bits.h"
+#include "offload/platform/scan.h"
+#include "offload/probe/probe.h"
+
+// Far more than the caches hold.
+static size_t array_bytes(const Trial *trial) {
+  return (size_t)1 << ((trial->device->gpu ? 30 : 28) - trial->quick);
+}
+
+#define ENTRY(i) ((i) * 0x9e3779b1U >> 7 | 1U << 31)
+#define ENTRIES_4(i) ENTRY(i), ENTRY((i) + 1), ENTRY((i) + 2), ENTRY((i) + 3)
+#define ENTRIES_16(i) ENTRIES_4(i), ENTRIES_4((i) + 4), ENTRIES_4((i) + 8), ENTRIES_4((i) + 12)
+#define ENTRIES_64(i)                                                                              \
+  ENTRIES_16(i), ENTRIES_16((i) + 16), ENTRIES_16((i) + 32), ENTRIES_16((i) + 48)
+
+BEGIN_DEVICE_DATA
+const uint32_t probe_table[BLOCK_ITEMS] = {ENTRIES_64(0U), ENTRIES_64(64U), ENTRIES_64(128U),
+                                           ENTRIES_64(192U)};
+END_DEVICE_DATA
+
+enum { STEP_READS = 32, STRIDE = 32 };
+
+// Each word is read once before any is read again. `mask` is one less than their number.
+INLINE uint32_t word_index(bool strided, uint32_t item, uint32_t items, uint32_t read,
+                           uint32_t mask) {
+  const uint32_t number = (read * items + item) & mask, lines = mask / STRIDE + 1;
+  return strided ? (number * STRIDE & mask) + (number >> lowest_bit(lines)) : number;
+}
+
+INLINE uint32_t look_up(const uint32_t *table, uint32_t item, uint32_t steps) {
+  uint32_t total = 0, index = scramble(item);
+  for (uint32_t step = 0; step < steps; step++, index = scramble(index + step)) {
+    UNROLL
+    for (int i = 0; i < STEP_READS; i++) total += table[(index ^ (uint32_t)i * 37) % BLOCK_ITEMS];
+  }
+  return total;
+}
+
+INLINE uint32_t scanned_value(uint32_t item, uint32_t step) { return (item + step) % 16; }
+
+// A CPU thread has all of a block's items, and so goes through them in the inner loop.
+INLINE void access_block(int variant, uint32_t first, uint32_t items, uint32_t steps,
+                         const uint32_t *array, uint32_t mask, uint32_t *words, Scan *scan) {
+  enum { OWN = BLOCK_ITEMS / TEAM_THREADS };
+  const uint32_t own = team_thread() * OWN;
+  uint32_t totals[OWN] = {0};
+  if (variant == ACCESS_TABLE) {
+    for (uint32_t i = 0; i < OWN; i++) totals[i] = look_up(probe_table, first + own + i, steps);
+  } else if (variant == ACCESS_TEAM) {
+    for (uint32_t i = own; i < own + OWN; i++) scan->values[i] = probe_table[i];
+    team_barrier();
+    for (uint32_t i = 0; i < OWN; i++) totals[i] = look_up(scan->values, first + own + i, steps);
+  } else if (variant == PREFIX_SUM) {
+    for (uint32_t step = 0; step < steps; step++) {
+      for (uint32_t i = own; i < own + OWN; i++) scan->values[i] = scanned_value(first + i, step);
+      team_prefix_sum(scan);
+      for (uint32_t i = 0; i < OWN; i++) totals[i] += scan->values[own + i];
+    }
+  } else {
+#pragma GCC unroll 8
+    for (uint32_t read = 0; read < steps * STEP_READS; read++) {
+      const bool strided = variant == ACCESS_STRIDED;
+      const uint32_t *const from = array + word_index(strided, first + own, items, read, mask);
+      for (uint32_t i = 0; i < OWN; i++) totals[i] += strided ? from[i * STRIDE] : from[i];
+    }
+  }
+  for (uint32_t i = 0; i < OWN; i++) words[first + own + i] = totals[i];
+}
+
+enum { FILL_WORDS, FILL_DOUBLES, DAXPY, DAXPY_BLOCK = 8 * BLOCK_ITEMS, FACTOR = 3 };
+
+// Goes through `count` elements, a multiple of DAXPY_BLOCK.
+static void stream(const Device *device, int job, void *first, void *second, size_t count) {
+  TIMED_KERNEL(device);
+  // Each of a CPU's teams takes one long stretch.
+  const size_t units = count / DAXPY_BLOCK, blocks = device_teams(device, (uint32_t)units);
+#pragma omp target teams distribute LAUNCH(device, (uint32_t)blocks, 4) is_device_ptr(first, second)
+  for (size_t block = 0; block < blocks; block++) {
+#pragma omp parallel num_threads(TEAM_THREADS)
+    {
+      double *restrict const x = first, *restrict const y = second;
+      const size_t start = units * block / blocks * DAXPY_BLOCK + team_thread(),
+                   end = units * (block + 1) / blocks * DAXPY_BLOCK;
+      if (job == DAXPY) {
+#pragma GCC unroll 4
+        for (size_t i = start; i < end; i += TEAM_THREADS) y[i] += FACTOR * x[i];
+      } else if (job == FILL_DOUBLES) {
+        for (size_t i = start; i < end; i += TEAM_THREADS)
+          x[i] = y[i] = scramble((uint32_t)i) % 1024;
+      } else {
+        for (size_t i = start; i < end; i += TEAM_THREADS)
+          ((uint32_t *)first)[i] = scramble((uint32_t)i);
+      }
+    }
+  }
+}
+
+static rk_status open_access(Trial *trial) {
+  const rk_status status = open_words(trial);
+  if (status != RK_OK || trial->variant > ACCESS_STRIDED) return status;
+  ProbeMemory *const memory = trial->state;
+  memory->count = array_bytes(trial) / sizeof(uint32_t);
+  memory->first = pool_alloc(&trial->pool, array_bytes(trial));
+  if (memory->first) stream(trial->device, FILL_WORDS, memory->first, NULL, memory->count);
+  return RK_OK;
+}
+
+static rk_status run_access(Trial *trial) {
+  const Device *const device = trial->device;
+  TIMED_KERNEL(device);
+  const ProbeMemory *const memory = trial->state;
+  const uint32_t *const array = memory->first;
+  uint32_t *const words = memory->words;
+  const uint32_t items = probe_items(device), blocks = block_count(items), steps = trial->steps,
+                 mask = (uint32_t)memory->count - 1;
+  const int variant = trial->variant;
+#pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(array, words)
+  for (uint32_t block = 0; block < blocks; block++) {
+    TEAM_VARIABLE(Scan, scan)
+#pragma omp parallel num_threads(TEAM_THREADS)
+    access_block(variant, block * BLOCK_ITEMS, items, steps, array, mask, words, &scan);
+  }
+  trial->work =
+      (double)items * steps * (variant == PREFIX_SUM ? 1 : STEP_READS * (double)sizeof(uint32_t));
+  if (variant <= ACCESS_STRIDED) trial->bytes = trial->work;
+  return RK_OK;
+}
+
+static uint32_t expect(const Trial *trial, uint32_t item) {
+  const uint32_t mask = (uint32_t)((const ProbeMemory *)trial->state)->count - 1,
+                 items = probe_items(trial->device);
+  uint32_t total = 0;
+  if (trial->variant == PREFIX_SUM) {
+    for (uint32_t step = 0; step < trial->steps; step++)
+      for (uint32_t i = item - item % BLOCK_ITEMS; i < item; i++) total += scanned_value(i, step);
+    return total;
+  }
+  if (trial->variant > ACCESS_STRIDED) return look_up(probe_table, item, trial->steps);
+  for (uint32_t read = 0; read < trial->steps * STEP_READS; read++)
+    total += scramble(word_index(trial->variant == ACCESS_STRIDED, item, items, read, mask));
+  return total;
+}
+
+static bool check_access(Trial *trial) { return check_words(trial, expect); }
+
+const Method access_probe = {open_access, run_access, check_access, .scales = true};
+
+static rk_status open_daxpy(Trial *trial) {
+  const rk_status status = open_words(trial);
+  if (status != RK_OK) return status;
+  ProbeMemory *const memory = trial->state;
+  memory->count = array_bytes(trial) / sizeof(double);
+  memory->first = pool_alloc(&trial->pool, array_bytes(trial));
+  memory->second = pool_alloc(&trial->pool, array_bytes(trial));
+  if (!trial->pool.failed)
+    stream(trial->device, FILL_DOUBLES, memory->first, memory->second, memory->count);
+  return RK_OK;
+}
+
+static rk_status run_daxpy(Trial *trial) {
+  ProbeMemory *const memory = trial->state;
+  for (uint32_t step = 0; step < trial->steps; step++)
+    stream(trial->device, DAXPY, memory->first, memory->second, memory->count);
+  memory->turns += trial->steps;
+  trial->flops = 2.0 * (double)memory->count * trial->steps;
+  trial->work = trial->bytes = 3.0 * (double)array_bytes(trial) * trial->steps;
+  return RK_OK;
+}
+
+static bool check_daxpy(Trial *trial) {
+  enum { SAMPLES = 24 };
+  const ProbeMemory *const memory = trial->state;
+  for (size_t i = 0; i < SAMPLES; i++) {
+    const size_t at = i * (memory->count - 1) / (SAMPLES - 1);
+    const double expected = (double)(scramble((uint32_t)at) % 1024) * (1 + FACTOR * memory->turns);
+    double found;
+    if (!device_download(trial->device, &found, (double *)memory->second + at, sizeof found))
+      return device_lost(trial->device, &trial->message) == RK_OK;
+    if (found != expected)
+      return failure(&trial->message, false, "y[%zu] is %g, not %g", at, found, expected);
+  }
+  return true;
+}
+
+const Method daxpy_probe = {open_daxpy, run_daxpy, check_daxpy, .scales = true};

@@ -1,0 +1,45 @@
+// Small kernels that measure a device's ceilings and costs. Like the real ones, each is written
+// once.
+#pragma once
+
+#include "src/base/message.h"
+#include "src/bench/problem.h"
+
+// Most probes give each of their items to one thread, which leaves one word.
+typedef uint32_t (*Expectation)(const Trial *trial, uint32_t item);
+
+// Enough to fill the device.
+uint32_t probe_items(const Device *device);
+
+// Makes the state a ProbeMemory with room for the words.
+rk_status open_words(Trial *trial);
+
+// Compares a sample of the words with what the host makes of their items, and clears them all.
+bool check_words(Trial *trial, Expectation expect);
+
+typedef struct {
+  uint32_t *words;
+  void *first, *second; // for a probe's own use
+  size_t count;
+  uint32_t turns;
+} ProbeMemory;
+
+INLINE uint32_t scramble(uint32_t word) {
+  word = (word ^ word >> 15) * 0x2c1b3c6d;
+  return word ^ word >> 13;
+}
+
+enum { INT32, INT64, FP32, BRANCH_UNIFORM, BRANCH_DIVERGENT };
+extern const Method arithmetic_probe;
+
+enum { ACCESS_COALESCED, ACCESS_STRIDED, ACCESS_TABLE, ACCESS_TEAM, PREFIX_SUM };
+extern const Method access_probe, daxpy_probe;
+
+enum { LAUNCH_BLOCKING, LAUNCH_NOWAIT };
+enum { DOWNLOAD = 1, PINNED = 2 }; // a copy's variant is a set of these
+extern const Method launch_probe, copy_probe, overlap_probe;
+
+extern const Method matrix_probe;
+
+enum { CPU_SCALAR, CPU_UNROLLED, CPU_SIMD };
+extern const Method cpu_probe;

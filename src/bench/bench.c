@@ -1,0 +1,189 @@
+#include "src/bench/bench.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "offload/backend.h"
+#include "src/base/array.h"
+#include "src/base/message.h"
+
+// A trial, with the backend and the timeline that it alone uses.
+typedef struct {
+  const Problem *problem;
+  Trial trial;
+  Timeline timeline;
+  rk_status status; // of opening it
+} Stand;
+
+static void open_stand(Stand *stand, const Problem *problem, Device device, bool quick) {
+  *stand = (Stand){problem, {.variant = problem->variant, .quick = quick, .steps = 1}};
+  Trial *const trial = &stand->trial;
+  device.timeline = &stand->timeline;
+  stand->status = wrap_device(&device, &trial->backend, &trial->message);
+  if (stand->status != RK_OK) return;
+  trial->pool.device = trial->device = device_of(trial->backend);
+  stand->status = problem->method->open(trial);
+  if (stand->status == RK_OK && trial->pool.failed)
+    stand->status =
+        failure(&trial->message, RK_FAILURE, "the %s's memory is too small", trial->backend->name);
+}
+
+static void close_stand(Stand *stand) {
+  if (stand->trial.state && stand->problem->method->close)
+    stand->problem->method->close(&stand->trial);
+  free(stand->trial.state);
+  pool_free(&stand->trial.pool);
+  rk_backend_close(stand->trial.backend);
+  free(stand->timeline.events);
+}
+
+typedef struct {
+  double seconds, memory, transfer, kernel;
+} Timing;
+
+static RowStatus status_of_failure(const Trial *trial) {
+  return strncmp(trial->message.text, "unsupported", strlen("unsupported")) == 0 ? ROW_UNSUPPORTED
+                                                                                 : ROW_FAILED;
+}
+
+// Leaves the run's events in the timeline.
+static RowStatus time_run(Stand *stand, Timing *timing) {
+  Trial *const trial = &stand->trial;
+  Timeline *const timeline = &stand->timeline;
+  timeline->count = 0;
+  const double start = omp_get_wtime();
+  if (stand->problem->method->run(trial) != RK_OK) return status_of_failure(trial);
+  const double seconds = omp_get_wtime() - start;
+  keep_event(timeline, (Event){stand->problem->name, EVENT_RUN, .start = start});
+  if (timeline->failed) return failure(&trial->message, ROW_FAILED, "out of memory");
+  *timing = (Timing){seconds, busy_seconds(timeline, EVENT_MEMORY),
+                     busy_seconds(timeline, EVENT_COPY), busy_seconds(timeline, EVENT_KERNEL)};
+  const size_t events = timeline->count;
+  const bool right = stand->problem->method->check(trial);
+  timeline->count = events;
+  return right ? ROW_OK : ROW_WRONG;
+}
+
+// The steps stay once two runs in a row are long enough: one may have been interrupted.
+static RowStatus warm_up(Stand *stand, Timing *timing) {
+  enum { MOST_STEPS = 1 << 16 };
+  const double enough = stand->trial.quick ? 0.003 : 0.02;
+  for (int long_runs = 0;;) {
+    const RowStatus status = time_run(stand, timing);
+    long_runs = timing->seconds < enough ? 0 : long_runs + 1;
+    if (status != ROW_OK || !stand->problem->method->scales || long_runs == 2 ||
+        stand->trial.steps >= MOST_STEPS)
+      return status;
+    if (long_runs == 0) stand->trial.steps *= timing->seconds < enough / 8 ? 4 : 2;
+  }
+}
+
+static int compare_timings(const void *a, const void *b) {
+  const double first = ((const Timing *)a)->seconds, second = ((const Timing *)b)->seconds;
+  return (first > second) - (first < second);
+}
+
+// An odd number, which is smaller for slow runs.
+static int count_runs(double seconds, bool quick) {
+  return seconds > (quick ? 1 : 3) ? 1 : quick || seconds > 0.1 ? 3 : MOST_RUNS;
+}
+
+static void keep_trace(const Timeline *timeline, Timeline *trace) {
+  if (!GROW(trace->events, trace->capacity, trace->count + timeline->count)) {
+    trace->failed = true;
+    return;
+  }
+  memcpy(trace->events + trace->count, timeline->events, timeline->count * sizeof(Event));
+  trace->count += timeline->count;
+}
+
+static Row measure_row(const Benchmark *benchmark, Stand *stand, RowKind kind, int batch) {
+  Trial *const trial = &stand->trial;
+  if (batch > 0) trial->batch = batch;
+  Row row = {stand->problem, kind, .batch = trial->batch};
+  Timing timings[MOST_RUNS] = {0};
+  row.status = stand->status == RK_OK ? warm_up(stand, timings) : status_of_failure(trial);
+  const int runs = row.status == ROW_OK ? count_runs(timings[0].seconds, trial->quick) : 0;
+  for (int i = 0; i < runs && row.status == ROW_OK; i++) row.status = time_run(stand, &timings[i]);
+  if (row.status != ROW_OK) {
+    row.detail = trial->message;
+    return row;
+  }
+  if (benchmark->trace) keep_trace(&stand->timeline, benchmark->trace);
+  for (row.runs = 0; row.runs < runs; row.runs++)
+    row.raw_seconds[row.runs] = timings[row.runs].seconds;
+  qsort(timings, runs, sizeof *timings, compare_timings);
+  const Timing median = timings[runs / 2];
+  row.work = trial->work;
+  row.flops = trial->flops;
+  row.bytes = trial->bytes;
+  row.seconds = median.seconds;
+  row.setup_seconds = trial->setup_seconds + median.memory;
+  row.transfer_seconds = median.transfer;
+  row.kernel_seconds = median.kernel;
+  return row;
+}
+
+// Returns their number, which is at least 1. A single 0 stands for the problem's own size.
+static int list_batches(const Stand *stand, int sizes[MOST_BATCHES]) {
+  memset(sizes, 0, MOST_BATCHES * sizeof *sizes);
+  if (stand->status == RK_OK && stand->problem->method->batches)
+    stand->problem->method->batches(&stand->trial, sizes);
+  int count = 1;
+  while (count < MOST_BATCHES && sizes[count] > 0) count++;
+  return count;
+}
+
+rk_status measure_problem(const Benchmark *benchmark, const Problem *problem, RowKind kind,
+                          rk_message *message) {
+  Stand stand;
+  open_stand(&stand, problem, benchmark->device, benchmark->quick);
+  int sizes[MOST_BATCHES];
+  rk_status status = RK_OK;
+  for (int i = 0, count = list_batches(&stand, sizes); status == RK_OK && i < count; i++) {
+    const Row row = measure_row(benchmark, &stand, kind, sizes[i]);
+    status = benchmark->on_row(benchmark->context, &row, message);
+  }
+  close_stand(&stand);
+  return status;
+}
+
+// At the largest batch size of a quick run.
+static Row measure_setting(const Benchmark *benchmark, const Problem *problem, int teams,
+                           int team_size) {
+  Device device = benchmark->device;
+  device.teams = teams;
+  if (team_size > 0) device.team_size = team_size;
+  Stand stand;
+  open_stand(&stand, problem, device, benchmark->quick || problem->method->batches);
+  int sizes[MOST_BATCHES];
+  const int count = list_batches(&stand, sizes);
+  Row row = measure_row(benchmark, &stand, ROW_SWEEP, sizes[count - 1]);
+  row.teams = teams;
+  row.team_size = team_size;
+  close_stand(&stand);
+  return row;
+}
+
+rk_status sweep_problem(const Benchmark *benchmark, const Problem *problem, rk_message *message) {
+  enum { LEAST_GPU_TEAMS = 128, MOST_GPU_TEAMS = 8192, MOST_SETTINGS = 48 };
+  const Device *const device = &benchmark->device;
+  const int most = device->gpu ? MOST_GPU_TEAMS : device->teams,
+            factor = device->gpu && benchmark->quick ? 4 : 2;
+  const bool sized = problem->method->sized && device->threads > 1;
+  Row *const rows = calloc(MOST_SETTINGS, sizeof *rows), *next = rows, *best = NULL;
+  if (!rows) return out_of_memory(message);
+  for (int teams = device->gpu ? LEAST_GPU_TEAMS : 1; teams < most * factor; teams *= factor) {
+    for (int size = sized ? least_team_size(device) : device->threads; size <= device->threads;
+         size *= 2, next++) {
+      *next = measure_setting(benchmark, problem, teams < most ? teams : most, sized ? size : 0);
+      if (next->status == ROW_OK && (!best || next->seconds < best->seconds)) best = next;
+    }
+  }
+  if (best) best->best = true;
+  rk_status status = RK_OK;
+  for (const Row *row = rows; status == RK_OK && row < next; row++)
+    status = benchmark->on_row(benchmark->context, row, message);
+  free(rows);
+  return status;
+}

@@ -1,0 +1,47 @@
+// What a workload or a probe gives the benchmark.
+#pragma once
+
+#include "offload/platform/pool.h"
+
+// A problem on its way through the benchmark.
+typedef struct {
+  rk_backend *backend;
+  const Device *device;
+  int variant; // the problem's
+  bool quick;
+  int batch;      // of this row; a problem with a single size may set it
+  uint32_t steps; // for a problem that scales: how often a run goes round
+
+  // The problem's own. The benchmark frees the pool, and `state` after `close`.
+  Pool pool;
+  void *state;
+
+  // Of one run, which sets them. The last two are 0 where they are not known.
+  double work, flops, bytes;
+
+  double setup_seconds; // of `open`, on the device's behalf and not on making inputs
+  rk_message message;   // begins with "unsupported" if the problem cannot be put to this device
+} Trial;
+
+enum { MOST_BATCHES = 8 };
+
+typedef struct {
+  rk_status (*open)(Trial *trial);
+  rk_status (*run)(Trial *trial);
+  bool (*check)(Trial *trial); // the last run's results. If they are wrong the message says how
+  void (*close)(Trial *trial); // may be NULL; is called whenever there is a state
+
+  // May be NULL. Gives the batch sizes in rising order, and 0 after the last.
+  void (*batches)(const Trial *trial, int sizes[MOST_BATCHES]);
+  bool scales; // the steps are raised until a run is long enough to time
+  bool sized;  // its kernels take a team size
+} Method;
+
+typedef struct {
+  const char *name, *unit, *about;
+  const Method *method;
+  int variant;
+} Problem;
+
+// Each list ends with an entry that has no name.
+extern const Problem workloads[], probes[];
