@@ -22,7 +22,8 @@ if(ROOKERY_SANITIZE)
   if(rookery_targets MATCHES "sm_|gfx")
     message(FATAL_ERROR "ROOKERY_SANITIZE needs ROOKERY_OFFLOAD=none or x86_64")
   endif()
-  list(APPEND host_flags -fsanitize=address,undefined -fno-sanitize-recover=all -g)
+  # Their checks keep some loops from being unrolled as asked.
+  list(APPEND host_flags -fsanitize=address,undefined -fno-sanitize-recover=all -g -Wno-pass-failed)
   if(rookery_targets STREQUAL "x86_64")
     # The device's code is a shared library, and -fsanitize would link static start-up code into it.
     execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libclang_rt.asan-x86_64.so

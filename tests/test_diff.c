@@ -161,8 +161,9 @@ static void run_twinned(const rk_backend *backend, const char *name, size_t posi
   OffloadBackend faulty = *(const OffloadBackend *)backend;
   sound = backend->operations;
   operations.open_twin = open_faulty_twin;
-  faulty.base.operations = &operations;
+  faulty.base = (rk_backend){&operations, backend->name, .gpu = backend->gpu};
   run_with(name, &faulty.base, host, positions);
+  free(faulty.base.moves);
 }
 
 static rk_status scribble(rk_backend *backend, const rk_game *const *games, size_t count,
