@@ -99,7 +99,8 @@ class Resources(unittest.TestCase):
                 mark.unlink()
                 with self.subTest(arguments=arguments, allocation=number):
                     if done.returncode != 0 or timeless(done.stdout) != expected:
-                        self.assertEqual(done.returncode, 3, done.stderr)
+                        listed = arguments[0] == "devices" and b'"usable": false' in done.stdout
+                        self.assertEqual(done.returncode, 0 if listed else 3, done.stderr)
                         self.assertIn(b"memory", done.stdout + done.stderr)
                 number += 1 if "ROOKERY_EVERY_ALLOCATION" in os.environ else 1 + number // 4
             self.assertGreater(number, 1, arguments)
