@@ -2,8 +2,9 @@
 
 void list_links(const Device *device, const Board *boards, uint32_t count, Link *links,
                 uint32_t capacity, uint32_t *used, Span *spans) {
+  TIMED_KERNEL(device);
   const uint32_t blocks = block_count(count);
-#pragma omp target teams distribute LAUNCH(device, blocks, 4)                                      \
+#pragma omp target teams distribute SIZED_LAUNCH(device, blocks)                                   \
     is_device_ptr(boards, links, used, spans)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(Scan, scan)

@@ -21,12 +21,12 @@ INLINE void list_block(uint32_t block, const Board *boards, uint32_t count, Link
   const uint32_t first = block * BLOCK_ITEMS;
   const int length = block_length(block, count);
   EACH_ITEM
-  for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS)
+  for (int i = team_thread(); i < BLOCK_ITEMS; i += team_size())
     scan->values[i] = i < length ? count_moves(boards[first + i]) : 0;
   if (team_reserve(scan, used) > capacity || !links) return;
 
   EACH_ITEM
-  for (int i = team_thread(); i < length; i += TEAM_THREADS) {
+  for (int i = team_thread(); i < length; i += team_size()) {
     const uint32_t start = scan->base + scan->values[i];
     LinkWriter writer = {links + start, first + i};
     generate(boards[first + i], write_links, &writer);

@@ -4,9 +4,10 @@
 
 void count_two_plies(const Device *device, const Board *parents, const Link *links, uint32_t count,
                      uint32_t *leaves, uint32_t *taken) {
+  TIMED_KERNEL(device);
   const int teams = device_teams(device, count < MOST_LEAF_TEAMS * BLOCK_ITEMS ? block_count(count)
                                                                                : MOST_LEAF_TEAMS);
-#pragma omp target teams distribute LAUNCH(device, teams, 4)                                       \
+#pragma omp target teams distribute SIZED_LAUNCH(device, teams)                                    \
     is_device_ptr(parents, links, leaves, taken)
   for (int team = 0; team < teams; team++) {
     TEAM_VARIABLE(Bench, bench)

@@ -106,8 +106,10 @@ enum { WARPS = TEAM_THREADS / LANES };
 // everywhere but in such a loop.
 #if GCC_OFFLOADS
 #define EACH_ITEM PRAGMA(omp simd)
+#define EACH_ITEM_UNROLLED EACH_ITEM
 #else
 #define EACH_ITEM
+#define EACH_ITEM_UNROLLED PRAGMA(GCC unroll 4)
 #endif
 
 // The launch takes its thread limit from the host's compile, and the register allocator from the
@@ -134,6 +136,26 @@ enum { GCC_WARPS = 8 };
 #define LAUNCH(on, blocks, resident)                                                               \
   device((on)->id) if (target : (on)->offloads) num_teams(device_teams(on, blocks))                \
       thread_limit(THREAD_BOUND(resident)) dist_schedule(static, 1)
+#endif
+
+// The same for a kernel whose team size is the device's choice, and whose loops stride by
+// team_size(). Four full teams fit in a multiprocessor's registers.
+#if TARGET_GPU
+#define SIZE_BOUND ompx_attribute(__attribute__((SIZE_ATTRIBUTE)))
+#else
+#define SIZE_BOUND
+#endif
+#ifdef __AMDGCN__
+#define SIZE_ATTRIBUTE amdgpu_flat_work_group_size(1, BLOCK_ITEMS)
+#else
+#define SIZE_ATTRIBUTE launch_bounds(THREAD_BOUND(4))
+#endif
+#if GCC_OPENMP
+#define SIZED_LAUNCH(on, blocks) LAUNCH(on, blocks, 4)
+#else
+#define SIZED_LAUNCH(on, blocks)                                                                   \
+  device((on)->id) if (target : (on)->offloads) num_teams(device_teams(on, blocks))                \
+      thread_limit((on)->team_size) SIZE_BOUND dist_schedule(static, 1)
 #endif
 
 // Declares an uninitialised variable that a team shares, in the body of the distribute loop.
