@@ -1,5 +1,3 @@
-// Games go to the device as a board and moves, and only legal moves come back.
-//
 // A call's games are cut into batches. On a GPU several host threads take them in turn, each with
 // memory of its own, so that one crew's copies and host work overlap the others' kernels.
 #include "offload/net/evaluator.h"
@@ -9,37 +7,16 @@
 #include <string.h>
 
 #include "offload/backend.h"
-#include "offload/chess/convert.h"
-#include "offload/net/model.h"
+#include "offload/net/crew.h"
 #include "src/base/array.h"
 #include "src/base/message.h"
 
 enum {
   GPU_POSITIONS = 2048, // in flight
   GPU_CREWS = 4,
-  LEAST_BATCH = 128,     // that is worth a crew
-  THREAD_BATCH = 16,     // a CPU thread's share, which stays in its cache
-  BATCH_MOVES = 1 << 18, // played in all the games of a request
+  LEAST_BATCH = 128, // that is worth a crew
+  THREAD_BATCH = 16, // a CPU thread's share, which stays in its cache
 };
-_Static_assert(+BATCH_MOVES >= +RK_MAX_GAME_PLIES, "any one game must fit");
-
-// What goes to the device, in one copy.
-typedef struct {
-  uint32_t entries;   // MoveLists counts here, so that the copy clears it
-  GameRecord games[]; // and their moves after the last
-} Request;
-
-// The memory of one batch in flight.
-typedef struct {
-  Workspace space;
-  Request *request, *host_request;
-  Moment *trail;
-  History *histories;
-  MoveLists lists;
-  Verdict *verdicts, *host_verdicts;
-  rk_policy_entry *entries;
-  float *embeddings;
-} Crew;
 
 // One batch's policies, on the host.
 typedef struct {
@@ -68,10 +45,7 @@ static size_t embedding_size(const Evaluator *self) {
 void close_evaluator(rk_evaluator *evaluator) {
   Evaluator *const self = (Evaluator *)evaluator;
   const Device *const device = self->pool.device;
-  for (int i = 0; self->crews && i < self->crew_count; i++) {
-    transfer_free(device, self->crews[i].host_request);
-    transfer_free(device, self->crews[i].host_verdicts);
-  }
+  for (int i = 0; self->crews && i < self->crew_count; i++) close_crew(&self->crews[i]);
   for (size_t i = 0; i < self->policy_count; i++) transfer_free(device, self->policies[i].entries);
   free(self->crews);
   free(self->policies);
@@ -79,29 +53,6 @@ void close_evaluator(rk_evaluator *evaluator) {
   free_model(&self->model);
   pool_free(&self->pool);
   free(self);
-}
-
-static Crew allocate_crew(Evaluator *self) {
-  Pool *const pool = &self->pool;
-  const size_t batch = self->batch;
-  const size_t request_bytes =
-      sizeof(Request) + batch * sizeof(GameRecord) + BATCH_MOVES * sizeof(rk_move);
-  Crew crew = {
-      .space = allocate_workspace(&self->model, self->batch),
-      .request = pool_alloc(pool, request_bytes),
-      .host_request = transfer_alloc(pool->device, request_bytes),
-      .trail = pool_alloc(pool, (batch + BATCH_MOVES) * sizeof(Moment)),
-      .histories = pool_alloc(pool, batch * sizeof(History)),
-      .lists = {pool_alloc(pool, batch * MAX_MOVES * sizeof(uint16_t)),
-                pool_alloc(pool, batch * sizeof(Span))},
-      .verdicts = pool_alloc(pool, batch * sizeof(Verdict)),
-      .host_verdicts = transfer_alloc(pool->device, batch * sizeof(Verdict)),
-      .entries = pool_alloc(pool, batch * MAX_MOVES * sizeof(rk_policy_entry)),
-      .embeddings = pool_alloc(pool, batch * embedding_size(self) * sizeof(float)),
-  };
-  crew.lists.used = (uint32_t *)crew.request;
-  pool->failed |= !crew.host_request || !crew.host_verdicts;
-  return crew;
 }
 
 // Chooses the number of crews and their batch, so that they take at most half of the memory.
@@ -127,7 +78,8 @@ rk_status open_evaluator(rk_backend *backend, const rk_net *net, const rk_eval_o
              &self->model);
   divide_memory(self);
   self->crews = calloc(self->crew_count, sizeof *self->crews);
-  for (int i = 0; self->crews && i < self->crew_count; i++) self->crews[i] = allocate_crew(self);
+  for (int i = 0; self->crews && i < self->crew_count; i++)
+    self->crews[i] = open_crew(&self->model, options->history, embedding_size(self), self->batch);
   if (self->pool.failed || !self->crews) {
     close_evaluator(&self->base);
     return failure(message, RK_FAILURE, "the network does not fit in the %s's memory",
@@ -137,57 +89,11 @@ rk_status open_evaluator(rk_backend *backend, const rk_net *net, const rk_eval_o
   return RK_OK;
 }
 
-// Puts as many games as fit in a request. Gives their number, and returns its size.
-static size_t write_request(Request *request, const rk_game *const *games, size_t available,
-                            uint32_t *count) {
-  size_t total = 0;
-  for (*count = 0; *count < available; ++*count) {
-    total += games[*count]->length - games[*count]->recent.ply;
-    if (total > BATCH_MOVES) break;
-  }
-  rk_move *const moves = (rk_move *)(request->games + *count);
-  uint32_t first = 0;
-  request->entries = 0;
-  for (uint32_t i = 0; i < *count; i++) {
-    const rk_game *const game = games[i];
-    const Position *const start = &game->recent.position;
-    const uint32_t length = (uint32_t)(game->length - game->recent.ply);
-    request->games[i] = (GameRecord){board_of(start), board_of(&game->last), first,
-                                     length,          start->clock,          start->black_to_move};
-    if (length > 0) memcpy(moves + first, game->moves + game->recent.ply, length * sizeof *moves);
-    first += length;
-  }
-  return (size_t)((char *)(moves + first) - (char *)request);
-}
-
-// Leaves the verdicts on the host, and any embeddings from place `first` on. False if a copy
-// failed.
-static bool run_request(const Evaluator *self, const Crew *crew, size_t bytes, uint32_t count,
-                        size_t first) {
-  const Device *const device = self->pool.device;
-  const Model *const model = &self->model;
-  const GameRecord *const games = crew->request->games;
-  if (!device_upload(device, crew->request, crew->host_request, bytes)) return false;
-  replay_games(device, games, (const rk_move *)(games + count), count, model->net->input_format,
-               self->base.options.history, crew->trail, crew->histories, crew->lists);
-  run_model(device, model, &crew->space, crew->histories, count);
-  finish_outputs(device, crew->space.heads, crew->histories, crew->lists, count, crew->verdicts,
-                 crew->entries);
-  if (!device_download(device, crew->host_verdicts, crew->verdicts, count * sizeof(Verdict)))
-    return false;
-  if (!self->base.options.embedding) return true;
-  const int channels = model->net->input.outputs;
-  export_rows(device, crew->space.slots[BODY], (int)count * 64, padding_of(channels, 1).padded,
-              channels, model->half, crew->embeddings);
-  return device_download(device, self->embeddings + first * embedding_size(self), crew->embeddings,
-                         count * embedding_size(self) * sizeof(float));
-}
-
 // Makes room for `count` entries. The first `kept` stay, and so do the pointers to them in `done`.
 static bool grow_policies(const Device *device, Policies *policies, size_t kept, size_t count,
                           rk_evaluation *done, size_t done_count) {
   if (count <= policies->capacity && policies->entries) return true;
-  const size_t capacity = count + count / 2;
+  const size_t capacity = count + count / 2 + 1;
   rk_policy_entry *grown;
 #pragma omp critical(rookery_crews)
   grown = transfer_alloc(device, capacity * sizeof *grown);
@@ -218,17 +124,16 @@ static rk_status run_batch(const Evaluator *self, const Crew *crew, const Call *
   Policies *const policies = &self->policies[number];
   uint32_t taken = 0;
   for (size_t first = start, total = 0; first < end; first += taken) {
-    const size_t bytes =
-        write_request(crew->host_request, call->games + first, end - first, &taken);
-    if (!run_request(self, crew, bytes, taken, first)) return device_lost(device, message);
+    if (!run_request(crew, call->games + first, end - first, &taken,
+                     self->embeddings + first * each))
+      return device_lost(device, message);
     size_t moves = 0;
     for (uint32_t i = 0; i < taken; i++) moves += crew->host_verdicts[i].policy.count;
     if (!grow_policies(device, policies, total, total + moves, call->evaluations + start,
                        first - start))
       return out_of_memory(message);
     rk_policy_entry *const entries = policies->entries + total;
-    if (!device_download(device, entries, crew->entries, moves * sizeof *entries))
-      return device_lost(device, message);
+    if (!fetch_policies(crew, taken, moves, entries)) return device_lost(device, message);
     for (uint32_t i = 0; i < taken; i++) {
       const Verdict v = crew->host_verdicts[i];
       call->evaluations[first + i] =
@@ -260,7 +165,8 @@ static rk_status work(const Evaluator *self, const Crew *crew, Call *call, rk_me
 rk_status evaluate(rk_evaluator *evaluator, const rk_game *const *games, size_t count,
                    rk_evaluation *evaluations, rk_message *message) {
   Evaluator *const self = (Evaluator *)evaluator;
-  const int crews = count >= LEAST_BATCH * (size_t)self->crew_count ? self->crew_count : 1;
+  int crews = self->crew_count;
+  while (crews > 1 && count < LEAST_BATCH * (size_t)crews) crews--;
   const size_t even = (count + crews - 1) / crews, size = even < self->batch ? even : self->batch;
   Call call = {games, evaluations, count, size, count > 0 ? (count + size - 1) / size : 0};
   if (!GROW(self->embeddings, self->embedding_capacity, count * embedding_size(self)) ||
