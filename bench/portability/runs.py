@@ -55,7 +55,7 @@ def execute(plan: Plan, name: str, *arguments: str) -> Outcome:
     ) as process:
         try:
             out, errors = process.communicate(timeout=plan.timeout)
-            last = errors.strip().rpartition("\n")[2].replace(f"{plan.kit}/", "")
+            last = "; ".join([*filter(None, errors.splitlines())][-3:]).replace(f"{plan.kit}/", "")
             code = process.returncode
             cause = f"{signal.strsignal(-code) if code < 0 else f'exit status {code}'}: {last}"
         except BaseException as error:

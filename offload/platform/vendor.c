@@ -9,11 +9,13 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "offload/platform/target.h"
 #include "src/base/message.h"
 
 static const char cuda_driver[] = "libcuda.so.1";
 enum { PCI_NVIDIA = 0x10de, PCI_AMD = 0x1002, PCI_DISPLAY = 0x03, PCI_ACCELERATOR = 0x12 };
-enum { CUDA_SPIN = 1, CUDA_MAJOR = 75, CUDA_MINOR = 76 };
+enum { CUDA_SPIN = 1, CUDA_MAJOR = 75, CUDA_MINOR = 76, CUDA_STACK_LIMIT = 0 };
+enum { GCC_STACK_BYTES = 6 << 10 }; // the leaf kernel takes about half
 
 static void *loaded_function(const char *library, const char *name) {
   void *const handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
@@ -65,9 +67,19 @@ static void *cuda_function(const char *name) {
   return built_for("sm_") ? loaded_function(cuda_driver, name) : NULL;
 }
 
+// The driver answers for the context that this thread used last.
+static void enter_context(int id) {
+  if (ROOKERY_OFFLOADS) omp_target_free(omp_target_alloc(1 << 20, id), id);
+}
+
 void vendor_prepare(int id) {
   int (*const set_flags)(int, unsigned) = cuda_function("cuDevicePrimaryCtxSetFlags_v2");
   if (set_flags) set_flags(id, CUDA_SPIN);
+  if (!GCC_OFFLOADS) return;
+  // GCC's kernels call through pointers, so the driver cannot size their stacks, and gives 1 KB.
+  enter_context(id);
+  int (*const set_limit)(int, size_t) = cuda_function("cuCtxSetLimit");
+  if (set_limit) set_limit(CUDA_STACK_LIMIT, GCC_STACK_BYTES);
 }
 
 void vendor_name(int id, char *name, size_t size) {
@@ -82,11 +94,6 @@ void cpu_name(char *name, size_t size) {
     if (sscanf(line, "model name : %255[^\n]", model) == 1) break;
   if (file) fclose(file);
   snprintf(name, size, "%.*s", (int)size - 1, model);
-}
-
-// The driver answers for the context that this thread used last.
-static void enter_context(int id) {
-  if (ROOKERY_OFFLOADS) omp_target_free(omp_target_alloc(1 << 20, id), id);
 }
 
 size_t vendor_free_memory(int id) {

@@ -5,6 +5,7 @@
 #include <rookery/rookery.h>
 
 // Makes blocking launches spin, not sleep, which saves two thirds of their latency.
+// Under GCC it gives each thread the stack that the kernels need.
 void vendor_prepare(int id);
 
 void vendor_name(int id, char *name, size_t size);
