@@ -30,11 +30,15 @@ INLINE void store_weight(void *weights, size_t index, bool half, bool units, flo
   store_number(weights, index, half && units, half ? (float)(Half)value : value);
 }
 
-// Stores a weight for tiles.h. NVIDIA's order is [strip][half of k][lane][register][element].
+// The order inside a square for tiles_nvidia.h: [strip][half of k][lane][register][element].
+INLINE int fragment_weight_index(int k, int column) {
+  const int lane = column % 16 / 2 * 4 + k % 8 / 2, word = k % 16 / 8 * 2 + column % 2;
+  return ((column / 16 * 2 + k / 16) * 32 + lane) * 8 + word * 2 + k % 2;
+}
+
+// Stores a weight for tiles.h.
 INLINE void tile_store_weight(void *weights, bool half, WeightPlace w, float value) {
   const int k = w.k % MATRIX_STEP, column = w.column % MATRIX_STEP;
-  const int lane = column % 16 / 2 * 4 + k % 8 / 2, word = k % 16 / 8 * 2 + column % 2;
-  const int index = NVIDIA_MMA ? ((column / 16 * 2 + k / 16) * 32 + lane) * 8 + word * 2 + k % 2
-                               : plain_weight_index(k, column);
+  const int index = NVIDIA_MMA ? fragment_weight_index(k, column) : plain_weight_index(k, column);
   store_weight(weights, weight_square(w) + index, half, NVIDIA_MMA, value);
 }

@@ -41,13 +41,14 @@ typedef struct {
   double seconds, memory, transfer, kernel;
 } Timing;
 
-static RowStatus status_of_failure(const Trial *trial) {
-  return strncmp(trial->message.text, "unsupported", strlen("unsupported")) == 0 ? ROW_UNSUPPORTED
-                                                                                 : ROW_FAILED;
+static ResultStatus status_of_failure(const Trial *trial) {
+  return strncmp(trial->message.text, "unsupported", strlen("unsupported")) == 0
+             ? RESULT_UNSUPPORTED
+             : RESULT_FAILED;
 }
 
 // Leaves the run's events in the timeline.
-static RowStatus time_run(Stand *stand, Timing *timing) {
+static ResultStatus time_run(Stand *stand, Timing *timing) {
   Trial *const trial = &stand->trial;
   Timeline *const timeline = &stand->timeline;
   timeline->count = 0;
@@ -55,23 +56,23 @@ static RowStatus time_run(Stand *stand, Timing *timing) {
   if (stand->problem->method->run(trial) != RK_OK) return status_of_failure(trial);
   const double seconds = omp_get_wtime() - start;
   keep_event(timeline, (Event){stand->problem->name, EVENT_RUN, .start = start});
-  if (timeline->failed) return failure(&trial->message, ROW_FAILED, "out of memory");
+  if (timeline->failed) return failure(&trial->message, RESULT_FAILED, "out of memory");
   *timing = (Timing){seconds, busy_seconds(timeline, EVENT_MEMORY),
                      busy_seconds(timeline, EVENT_COPY), busy_seconds(timeline, EVENT_KERNEL)};
   const size_t events = timeline->count;
   const bool right = stand->problem->method->check(trial);
   timeline->count = events;
-  return right ? ROW_OK : ROW_WRONG;
+  return right ? RESULT_OK : RESULT_WRONG;
 }
 
 // The steps stay once two runs in a row are long enough: one may have been interrupted.
-static RowStatus warm_up(Stand *stand, Timing *timing) {
+static ResultStatus warm_up(Stand *stand, Timing *timing) {
   enum { MOST_STEPS = 1 << 16 };
   const double enough = stand->trial.quick ? 0.003 : 0.02;
   for (int long_runs = 0;;) {
-    const RowStatus status = time_run(stand, timing);
+    const ResultStatus status = time_run(stand, timing);
     long_runs = timing->seconds < enough ? 0 : long_runs + 1;
-    if (status != ROW_OK || !stand->problem->method->scales || long_runs == 2 ||
+    if (status != RESULT_OK || !stand->problem->method->scales || long_runs == 2 ||
         stand->trial.steps >= MOST_STEPS)
       return status;
     if (long_runs == 0) stand->trial.steps *= timing->seconds < enough / 8 ? 4 : 2;
@@ -97,15 +98,16 @@ static void keep_trace(const Timeline *timeline, Timeline *trace) {
   trace->count += timeline->count;
 }
 
-static Row measure_row(const Benchmark *benchmark, Stand *stand, RowKind kind, int batch) {
+static Result measure_row(const Benchmark *benchmark, Stand *stand, ResultKind kind, int batch) {
   Trial *const trial = &stand->trial;
   if (batch > 0) trial->batch = batch;
-  Row row = {stand->problem, kind, .batch = trial->batch};
+  Result row = {stand->problem, kind, .batch = trial->batch};
   Timing timings[MOST_RUNS] = {0};
   row.status = stand->status == RK_OK ? warm_up(stand, timings) : status_of_failure(trial);
-  const int runs = row.status == ROW_OK ? count_runs(timings[0].seconds, trial->quick) : 0;
-  for (int i = 0; i < runs && row.status == ROW_OK; i++) row.status = time_run(stand, &timings[i]);
-  if (row.status != ROW_OK) {
+  const int runs = row.status == RESULT_OK ? count_runs(timings[0].seconds, trial->quick) : 0;
+  for (int i = 0; i < runs && row.status == RESULT_OK; i++)
+    row.status = time_run(stand, &timings[i]);
+  if (row.status != RESULT_OK) {
     row.detail = trial->message;
     return row;
   }
@@ -134,14 +136,14 @@ static int list_batches(const Stand *stand, int sizes[MOST_BATCHES]) {
   return count;
 }
 
-rk_status measure_problem(const Benchmark *benchmark, const Problem *problem, RowKind kind,
+rk_status measure_problem(const Benchmark *benchmark, const Problem *problem, ResultKind kind,
                           rk_message *message) {
   Stand stand;
   open_stand(&stand, problem, benchmark->device, benchmark->quick);
   int sizes[MOST_BATCHES];
   rk_status status = RK_OK;
   for (int i = 0, count = list_batches(&stand, sizes); status == RK_OK && i < count; i++) {
-    const Row row = measure_row(benchmark, &stand, kind, sizes[i]);
+    const Result row = measure_row(benchmark, &stand, kind, sizes[i]);
     status = benchmark->on_row(benchmark->context, &row, message);
   }
   close_stand(&stand);
@@ -149,8 +151,8 @@ rk_status measure_problem(const Benchmark *benchmark, const Problem *problem, Ro
 }
 
 // At the largest batch size of a quick run.
-static Row measure_setting(const Benchmark *benchmark, const Problem *problem, int teams,
-                           int team_size) {
+static Result measure_setting(const Benchmark *benchmark, const Problem *problem, int teams,
+                              int team_size) {
   Device device = benchmark->device;
   device.teams = teams;
   if (team_size > 0) device.team_size = team_size;
@@ -158,7 +160,7 @@ static Row measure_setting(const Benchmark *benchmark, const Problem *problem, i
   open_stand(&stand, problem, device, benchmark->quick || problem->method->batches);
   int sizes[MOST_BATCHES];
   const int count = list_batches(&stand, sizes);
-  Row row = measure_row(benchmark, &stand, ROW_SWEEP, sizes[count - 1]);
+  Result row = measure_row(benchmark, &stand, RESULT_SWEEP, sizes[count - 1]);
   row.teams = teams;
   row.team_size = team_size;
   close_stand(&stand);
@@ -171,18 +173,18 @@ rk_status sweep_problem(const Benchmark *benchmark, const Problem *problem, rk_m
   const int most = device->gpu ? MOST_GPU_TEAMS : device->teams,
             factor = device->gpu && benchmark->quick ? 4 : 2;
   const bool sized = problem->method->sized && device->threads > 1;
-  Row *const rows = calloc(MOST_SETTINGS, sizeof *rows), *next = rows, *best = NULL;
+  Result *const rows = calloc(MOST_SETTINGS, sizeof *rows), *next = rows, *best = NULL;
   if (!rows) return out_of_memory(message);
   for (int teams = device->gpu ? LEAST_GPU_TEAMS : 1; teams < most * factor; teams *= factor) {
     for (int size = sized ? least_team_size(device) : device->threads; size <= device->threads;
          size *= 2, next++) {
       *next = measure_setting(benchmark, problem, teams < most ? teams : most, sized ? size : 0);
-      if (next->status == ROW_OK && (!best || next->seconds < best->seconds)) best = next;
+      if (next->status == RESULT_OK && (!best || next->seconds < best->seconds)) best = next;
     }
   }
   if (best) best->best = true;
   rk_status status = RK_OK;
-  for (const Row *row = rows; status == RK_OK && row < next; row++)
+  for (const Result *row = rows; status == RK_OK && row < next; row++)
     status = benchmark->on_row(benchmark->context, row, message);
   free(rows);
   return status;

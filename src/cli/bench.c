@@ -107,16 +107,16 @@ typedef struct {
   int result;
 } Report;
 
-static void print_line(const Row *row, bool first) {
+static void print_line(const Result *row, bool first) {
   if (first)
     printf("%-18s %6s %6s %4s %19s %10s %10s %10s %10s\n", "", "batch", "teams", "size", "rate",
            "ms", "kernels", "copies", "set-up");
   printf("%-18s %6.0d %6.0d %4.0d ", row->problem->name, row->batch, row->teams, row->team_size);
-  if (row->status != ROW_OK) {
+  if (row->status != RESULT_OK) {
     printf("%s%s\n",
-           row->status == ROW_WRONG    ? "WRONG: "
-           : row->status == ROW_FAILED ? "FAILED: "
-                                       : "",
+           row->status == RESULT_WRONG    ? "WRONG: "
+           : row->status == RESULT_FAILED ? "FAILED: "
+                                          : "",
            row->detail.text);
     return;
   }
@@ -141,16 +141,16 @@ static rk_status keep_row(Report *report, json_t *json, rk_message *message) {
   return RK_OK;
 }
 
-static rk_status on_row(void *context, const Row *measured, rk_message *message) {
+static rk_status on_row(void *context, const Result *measured, rk_message *message) {
   Report *const report = context;
   const Options *const options = report->options;
-  Row row = *measured;
-  if (row.kind != ROW_SWEEP) {
+  Result row = *measured;
+  if (row.kind != RESULT_SWEEP) {
     row.teams = options->backend.teams;
     row.team_size = options->backend.team_size;
   }
-  if (row.status == ROW_WRONG) report->result = worse(report->result, EXIT_DISAGREE);
-  if (row.status == ROW_FAILED) report->result = worse(report->result, EXIT_RESOURCE);
+  if (row.status == RESULT_WRONG) report->result = worse(report->result, EXIT_DISAGREE);
+  if (row.status == RESULT_FAILED) report->result = worse(report->result, EXIT_RESOURCE);
   json_t *const json = row_json(report->device, &row);
   if (!json) return out_of_memory(message);
   hold_signals(true);
@@ -172,9 +172,9 @@ static rk_status run_problems(const Benchmark *benchmark, const BenchChoices *ch
   for (size_t i = 0; i < list_count(choices); i++)
     for (const Problem *problem = lists[i]; status == RK_OK && problem->name; problem++)
       if (is_chosen(choices, problem))
-        status = choices->sweep
-                     ? sweep_problem(benchmark, problem, message)
-                     : measure_problem(benchmark, problem, i ? ROW_PROBE : ROW_WORKLOAD, message);
+        status = choices->sweep ? sweep_problem(benchmark, problem, message)
+                                : measure_problem(benchmark, problem,
+                                                  i ? RESULT_PROBE : RESULT_WORKLOAD, message);
   return status;
 }
 

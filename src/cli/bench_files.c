@@ -39,10 +39,10 @@ static json_t *real_if(bool known, double number) {
   return known ? json_real(number) : json_null();
 }
 
-json_t *row_json(const Device *device, const Row *row) {
+json_t *row_json(const Device *device, const Result *row) {
   static const char *const kinds[] = {"workload", "probe", "sweep"};
   static const char *const statuses[] = {"ok", "wrong", "failed", "unsupported"};
-  const bool ok = row->status == ROW_OK;
+  const bool ok = row->status == RESULT_OK;
   json_t *raw = json_array();
   for (int i = 0; i < row->runs; i++) append_json(&raw, NULL, json_real(row->raw_seconds[i]));
   char date[sizeof "2000-01-01T00:00:00Z"];

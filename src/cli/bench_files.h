@@ -5,7 +5,7 @@
 #include "src/cli/report.h"
 
 // An object whose keys are the format's columns, in order. NULL if there is no memory.
-json_t *row_json(const Device *device, const Row *row);
+json_t *row_json(const Device *device, const Result *row);
 
 // These take such an object.
 void print_bench_header(json_t *row, FILE *out);
