@@ -2,7 +2,7 @@ pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # One program holds every group, because each link compiles the device code again.
-add_executable(rookery_tests main.c support.c test_calm.c test_cases.c test_diff.c test_fen.c
+add_executable(rookery_tests main.c support.c test_bench.c test_calm.c test_cases.c test_diff.c test_fen.c
                test_loader.c test_network.c test_perft.c test_records.c)
 target_link_libraries(rookery_tests PRIVATE librookery PkgConfig::cmocka)
 
@@ -21,10 +21,10 @@ if(NOT ROOKERY_SANITIZE)
   target_compile_options(scarce_memory PRIVATE -fno-builtin)
 endif()
 
-foreach(group IN ITEMS cases fen records perft calm loader network diff)
+foreach(group IN ITEMS cases fen records perft calm loader network diff bench)
   add_test(NAME ${group} COMMAND rookery_tests ${group} WORKING_DIRECTORY ${root})
 endforeach()
-foreach(script IN ITEMS command eval diff resources)
+foreach(script IN ITEMS command eval diff bench resources)
   add_test(NAME test_${script}.py COMMAND Python3::Interpreter tests/test_${script}.py $<TARGET_FILE:rookery>
            WORKING_DIRECTORY ${root})
 endforeach()

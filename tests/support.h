@@ -85,3 +85,4 @@ int calm_tests(void);
 int loader_tests(void);
 int network_tests(void);
 int diff_tests(void);
+int bench_tests(void);

@@ -59,4 +59,6 @@ for flags in "gfx90a -nogpulib" "sm_90 --cuda-path=build/cuda -Wno-unknown-cuda-
   fails_with "generic mode" tools/check_kernels.py "$work/slow" "$work/log"
   fails_with "moved to the heap" tools/check_kernels.py "$work/slow" "$work/log"
 done
+echo "ptxas info: wgmma.mma_async instructions are serialized due to a call" >"$work/log"
+fails_with "one at a time" tools/check_kernels.py "$work/slow" "$work/log"
 echo "$passed passed, 0 failed"

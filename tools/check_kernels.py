@@ -2,7 +2,8 @@
 """Check the GPU code inside a program, with no GPU.
 
 Fails if a kernel runs in generic mode (one thread leads and the rest wait), or if the link's
-remarks say that a local was moved to the heap. Both give right results, slowly.
+remarks say that a local was moved to the heap or that wgmma instructions run one at a time. All give
+right results, slowly.
 """
 
 import argparse
@@ -14,7 +15,11 @@ from pathlib import Path
 MACHINES = {190: "nvidia", 224: "amd"}
 ENVIRONMENT = "_kernel_environment"
 MODE_OFFSET, SPMD_BIT = 2, 2
-HEAP_REMARKS = ("[OMP112]", "[OMP113]")
+REMARKS = {
+    "[OMP112]": "a local was moved to the heap",
+    "[OMP113]": "a local was moved to the heap",
+    "instructions are serialized": "wgmma runs one at a time",
+}
 
 
 class Image:
@@ -79,8 +84,8 @@ def main() -> int:
     if failed:
         print(f"{arguments.program}: {len(images)} GPU images, not {arguments.images}")
     for line in arguments.log.read_text().splitlines():
-        if any(remark in line for remark in HEAP_REMARKS):
-            print(f"{arguments.program}: a local was moved to the heap: {line}")
+        for fault in (meaning for remark, meaning in REMARKS.items() if remark in line):
+            print(f"{arguments.program}: {fault}: {line}")
             failed = True
     for number, image in enumerate(images):
         if arguments.extract:

@@ -1,0 +1,99 @@
+// The benchmark's bookkeeping, and that each of its checks can fail.
+#include "offload/backend.h"
+#include "offload/probe/probe.h"
+#include "src/bench/bench.h"
+#include "tests/support.h"
+
+TEST(overlapping_events_count_once) {
+  Event events[] = {{"", EVENT_KERNEL, .start = 2, 3},
+                    {"", EVENT_KERNEL, .start = 1, 4},
+                    {"", EVENT_COPY, .start = 0, 5},
+                    {"", EVENT_KERNEL, .start = 3, 6},
+                    {"", EVENT_KERNEL, .start = 8, 9}};
+  const Timeline timeline = {events, LENGTH(events)};
+  assert_true(busy_seconds(&timeline, EVENT_KERNEL) == 6);
+  assert_true(busy_seconds(&timeline, EVENT_COPY) == 5);
+  assert_true(busy_seconds(&timeline, EVENT_MEMORY) == 0);
+}
+
+// A workload has no results before its first run. A probe's check clears them, or else they are
+// made to fall short of the runs that it expects.
+static void hold_to_its_check(rk_backend *backend, const Problem *problem, bool workload) {
+  const Method *const method = problem->method;
+  Trial trial = {
+      backend,    device_of(backend),          problem->variant, .quick = true, .batch = 3,
+      .steps = 1, .pool = {device_of(backend)}};
+  if (method->open(&trial) == RK_OK) {
+    if (workload && method->check(&trial)) fail_msg("%s passes with no results", problem->name);
+    if (method->run(&trial) != RK_OK || !method->check(&trial))
+      fail_msg("%s on %s: %s", problem->name, backend->name, trial.message.text);
+    trial.steps++;
+    if (method == &daxpy_probe) ((ProbeMemory *)trial.state)->turns++;
+    if (!workload && method->check(&trial)) fail_msg("%s passes on old results", problem->name);
+  } else {
+    assert_contains(trial.message.text, "unsupported");
+  }
+  if (trial.state && method->close) method->close(&trial);
+  free(trial.state);
+  pool_free(&trial.pool);
+}
+
+TEST(every_check_passes_and_can_fail) {
+  FOR_KERNEL_BACKENDS (backend) {
+    for (const Problem *problem = workloads; problem->name; problem++)
+      if (!problem->method->batches || strcmp(problem->name, "net-small") == 0)
+        hold_to_its_check(backend, problem, true);
+    for (const Problem *problem = probes; problem->name; problem++)
+      hold_to_its_check(backend, problem, false);
+  }
+}
+
+// The variant is the run that goes wrong, counted from 1; or if negative, the run that fails.
+static rk_status open_toy(Trial *trial) {
+  trial->state = calloc(1, sizeof(int));
+  return RK_OK;
+}
+
+static rk_status run_toy(Trial *trial) {
+  trial->work = 1;
+  return ++*(int *)trial->state == -trial->variant
+             ? failure(&trial->message, RK_FAILURE, "it broke")
+             : RK_OK;
+}
+
+static bool check_toy(Trial *trial) {
+  return *(int *)trial->state != trial->variant || failure(&trial->message, false, "it differs");
+}
+
+static rk_status keep_result(void *context, const Result *result, rk_message *text) {
+  (void)text;
+  *(Result *)context = *result;
+  return RK_OK;
+}
+
+TEST(a_fault_in_any_run_is_a_row_with_no_time) {
+  static const Method toy = {open_toy, run_toy, check_toy};
+  enum { RUNS = 4 }; // one to warm up
+  Result result;
+  const Benchmark benchmark = {*device_of(host), .quick = true, .on_row = keep_result, &result};
+  for (int variant = -RUNS; variant <= RUNS; variant++) {
+    const Problem problem = {"toy", "x", "", &toy, variant};
+    assert_ok(measure_problem(&benchmark, &problem, RESULT_PROBE, &message));
+    assert_int_equal(result.status, variant < 0   ? RESULT_FAILED
+                                    : variant > 0 ? RESULT_WRONG
+                                                  : RESULT_OK);
+    assert_string_equal(result.detail.text, variant < 0   ? "it broke"
+                                            : variant > 0 ? "it differs"
+                                                          : "");
+    assert_int_equal(result.runs, variant == 0 ? RUNS - 1 : 0);
+  }
+}
+
+int bench_tests(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(overlapping_events_count_once),
+      cmocka_unit_test(every_check_passes_and_can_fail),
+      cmocka_unit_test(a_fault_in_any_run_is_a_row_with_no_time),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
