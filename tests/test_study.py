@@ -64,8 +64,12 @@ class Files(StudyTest):
     def test_as_a_spreadsheet_saves_it(self):
         header, *lines = csv.reader(SAMPLE.read_text().splitlines())
         with self.csv.open("w", encoding="utf-8-sig", newline="") as file:
-            table = [[name.title() for name in header], *lines, [""] * len(header)]
-            csv.writer(file).writerows([*line[::-1], ""] for line in table)
+            table = [
+                [name.title().replace("_", " ") for name in header],
+                *lines,
+                [""] * len(header),
+            ]
+            csv.writer(file, delimiter=";").writerows([*line[::-1], ""] for line in table)
         self.assertEqual(results.read([self.csv]), results.read([SAMPLE]))
 
     def test_bad_input_is_named_and_loses_nothing(self):
@@ -78,7 +82,7 @@ class Files(StudyTest):
             (head + "1,p,G,A,u,peer,1,5", "no column name"),
             (head + "1,p,G,A,u,rival,1", "kind is 'rival'"),
             (head + "1,p,G", "3 cells"),
-            (head.replace(",", ";"), "lacks format"),
+            ("Results\n" + head, "lacks format"),
             (head, "no results"),
             ('{"format": 1,', "line 1"),
         ]:

@@ -86,10 +86,13 @@ def report(options: argparse.Namespace, paths: list[Path], old: list[results.Row
     ]:
         raise InputError(f"--html would replace the results in {html}")
     rows = results.read(paths)
-    lists = [path / kernels.FILE for path in [*reversed(paths), options.folder / "kit"]]
-    lists = [path for path in lists if path.exists()]
+    folders = [options.folder / "kit" if path == options.csv else path for path in paths]
+    listed: list[kernels.Kernel] = []
+    for file in filter(Path.exists, (folder / kernels.FILE for folder in folders)):
+        fresh = kernels.read(file)
+        listed = [k for k in listed if k.build not in {new.build for new in fresh}] + fresh
     comparison = baseline.compare(old, rows, options.tolerance / 100) if old else None
-    write_report(html, options.plots, rows, kernels.read(lists[0]) if lists else [], comparison)
+    write_report(html, options.plots, rows, listed, comparison)
     note(f"wrote {html}")
     if not comparison:
         return FINE

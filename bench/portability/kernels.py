@@ -56,7 +56,7 @@ def count(pattern: str, code: str) -> int:
 def nvidia_kernels(build: str, image: Path) -> Iterator[Kernel]:
     code = split_code(output_of(cuda_tool("cuobjdump"), "-sass", image), r"Function : (\S+)")
     usage = output_of(cuda_tool("cuobjdump"), "-res-usage", image)
-    pattern = r"Function (\S+):\s+REG:(\d+) STACK:(\d+) SHARED:(\d+) LOCAL:\d+ CONSTANT\[0\]"
+    pattern = r"Function (\S+):\s+REG:(\d+) STACK:(\d+) SHARED:(\d+) .*CONSTANT\[0\]"
     for symbol, registers, stack, shared in re.findall(pattern, usage):
         yield Kernel(
             build,

@@ -1,5 +1,6 @@
 """Efficiencies, Pennycook's metric and ceilings, from rows."""
 
+import math
 import re
 import statistics
 from collections.abc import Iterable
@@ -62,7 +63,9 @@ class Study:
         self.cpus = sorted({row["platform"] for row in own if row["backend"] == "host"})
         self.gpus = sorted({row["platform"] for row in own} - set(self.cpus))
         self.platforms = self.gpus + self.cpus
-        self.applications = sorted({row["application"] for row in rows})
+        builds = sorted({row["application"] for row in own})
+        self.builds = sorted(builds, key=lambda name: not is_rookery(name))
+        self.applications = self.builds + sorted({r["application"] for r in rows} - set(builds))
         self.workloads = list(dict.fromkeys(r["problem"] for r in rows if r["kind"] == "workload"))
         self.probes = self.by_place(row for row in rows if row["kind"] == "probe")
 
@@ -119,12 +122,12 @@ class Study:
     def by_implementation(self, problem: str, architectural: bool = False) -> Efficiencies:
         """Each takes its best target. A platform that it was not run on is left out."""
         measure = self.architectural_efficiency if architectural else self.application_efficiency
-        known = {name for a in self.applications for name in implementations(a)[:1]}
+        known = {name for a in self.builds for name in implementations(a)[:1]}
         found: Efficiencies = {}
         for (platform, application), row in self.best.get(problem, {}).items():
             efficiency = measure(row)
             for name in known.intersection(implementations(application)):
-                if efficiency is not None and platform in self.platforms:
+                if efficiency is not None and row["kind"] != "peer":
                     own = found.setdefault(name, {})
                     own[platform] = max(own.get(platform, 0), efficiency)
         for name, own in found.items():
@@ -133,25 +136,25 @@ class Study:
         return dict(sorted(found.items()))
 
     def beside_peers(self) -> list[tuple[Row, Row]]:
-        """Rookery's best row, and a peer's for the same problem on the same platform."""
+        """Each of the peers' rows, after Rookery's best with no larger a batch."""
         pairs = []
-        for problem in self.workloads:
-            rows = self.best.get(problem, {}).values()
-            own = [row for row in rows if row.ok and is_rookery(row["application"])]
-            for peer in (row for row in rows if row.ok and row["kind"] == "peer"):
-                # Networks are compared with no more positions in flight than the peer had.
-                most = peer.number("batch") or float("inf")
-                places = {(r["platform"], r["application"]) for r in own}
-                tries = [
-                    row
-                    for row in self.timed
-                    if (row["platform"], row["application"]) in places
-                    and (row["problem"], row["platform"]) == (problem, peer["platform"])
-                    and row.ok
-                    and row.number("batch") <= most
-                ]
-                pairs += [(best_of(tries), peer)] if tries else []
-        return pairs
+        for peer in self.timed:
+            rows = [
+                row
+                for row in self.timed
+                if row["kind"] == "workload"
+                and is_rookery(row["application"])
+                and (row["problem"], row["platform"]) == (peer["problem"], peer["platform"])
+                and self.best[row["problem"]][row["platform"], row["application"]].ok
+                and row.ok
+                and row.number("batch") <= (peer.number("batch") or math.inf)
+            ]
+            if rows and peer.ok and peer["kind"] == "peer":
+                pairs.append((best_of(rows), peer))
+        return sorted(
+            pairs,
+            key=lambda pair: (self.workloads.index(pair[0]["problem"]), -pair[1].number("batch")),
+        )
 
 
 def roofline_point(row: Row) -> tuple[float, float] | None:

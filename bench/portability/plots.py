@@ -4,14 +4,14 @@ import io
 import math
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter, PercentFormatter
 
-from portability.metrics import Study, cascade, is_rookery, roofline_point
+from portability.metrics import Study, cascade, roofline_point
 from portability.results import Row, group
 
 COLOURS = "#0072b2 #d55e00 #009e73 #cc79a7 #e69f00 #56b4e9 #444444 #8c6d31 #7b3fbf #999933".split()
@@ -40,7 +40,8 @@ def rate_text(value: float, unit: str) -> str:
     """Such as 1.97 T nodes/s."""
     value = float(f"{value:.3g}")
     power = min(max(math.floor(math.log10(value) / 3), 0), 5) if value else 0
-    return " ".join(f"{value / 1000**power:.3g} {' kMGTP'[power]} {unit}".split())
+    gap = "" if unit in ("B/s", "FLOP/s") else " "
+    return " ".join(f"{value / 1000**power:.3g} {' kMGTP'[power]}{gap}{unit}".split())
 
 
 def colour(name: str, names: Sequence[str]) -> str:
@@ -48,8 +49,7 @@ def colour(name: str, names: Sequence[str]) -> str:
 
 
 def application_colour(study: Study, application: str) -> str:
-    """The builds take the first colours, so that they keep them with or without the peers."""
-    return colour(application, sorted(study.applications, key=lambda name: not is_rookery(name)))
+    return colour(application, study.applications)
 
 
 def title(*parts: str) -> str:
@@ -66,16 +66,17 @@ def panels(count: int, across: int, height: float = 2.7) -> tuple[Figure, list[A
     return figure, axes
 
 
-def use_logarithms(panel: Axes, ticks: Iterable[float] = ()) -> None:
+def use_logarithms(panel: Axes, ticks: Collection[float] = ()) -> None:
     panel.set_xscale("log")
     panel.set_yscale("log")
     for axis in (panel.xaxis, panel.yaxis):
         axis.set_major_formatter(EngFormatter(sep=""))
         axis.set_minor_formatter(NullFormatter())
-    low, high = panel.get_ylim()
-    if high < 10 * low:
-        panel.yaxis.set_minor_formatter(EngFormatter(sep=""))
-    if places := sorted(set(ticks)):
+    places: list[float] = []
+    for place in sorted(ticks, reverse=True):
+        if not places or places[-1] / place > (max(ticks) / min(ticks)) ** (1 / 7):  # room for it
+            places.append(place)
+    if places:
         panel.set_xticks(places, [f"{place:g}" for place in places])
         panel.set_xticks([], minor=True)
 
@@ -100,7 +101,7 @@ def peers(study: Study) -> str | None:
     pairs = study.beside_peers()
     if not pairs:
         return None
-    figure = Figure((8, 0.75 * len(pairs) + 0.8), layout="constrained")
+    figure = Figure((8, 0.55 * len(pairs) + 0.8), layout="constrained")
     panel = figure.add_subplot()
     platforms = sorted({peer["platform"] for _, peer in pairs})
     names = []
@@ -110,7 +111,9 @@ def peers(study: Study) -> str | None:
         ours = f"Rookery, {rate_text(own.fom, own['unit'])}: {ratio:.2f}x"
         theirs = f"{peer['application']}, {rate_text(peer.fom, peer['unit'])}"
         panel.bar_label(bars, [ours, theirs], padding=4)
-        names.append(title(own["problem"], *([peer["platform"]] if platforms[1:] else [])))
+        size = f"{'depth' if peer['unit'] == 'nodes/s' else 'batch'} {peer['batch']}"
+        name = f"{own['problem']}, {size}" if peer["batch"] else own["problem"]
+        names.append(title(name, *([peer["platform"]] if platforms[1:] else [])))
     panel.set_yticks(range(len(pairs)), names)
     panel.invert_yaxis()
     panel.set_xlim(0, 1.65 * max(1.2, *(own.fom / peer.fom for own, peer in pairs)))
@@ -157,7 +160,8 @@ def cascades(study: Study) -> str | None:
     for panel, (problem, table) in zip(axes, tables.items(), strict=True):
         for name, efficiencies in table.items():
             platforms, each, metric = zip(*cascade(efficiencies), strict=True)
-            x, ink = range(1, len(each) + 1), colour(name, names)
+            shift = 0.13 * (names.index(name) - (len(names) - 1) / 2)  # so that none is hidden
+            x, ink = [n + 1 + shift for n in range(len(each))], colour(name, names)
             panel.plot(x, each, color=ink, label=name)
             panel.plot(x, metric, "--", color=ink, linewidth=1)
             for point, platform in zip(zip(x, each, strict=True), platforms, strict=True):
@@ -165,11 +169,11 @@ def cascades(study: Study) -> str | None:
                 letter = platform_letter(study, platform)
                 panel.annotate(letter, point, ha="center", va="center", size=7, bbox=ring)
         count = len(study.platforms)
-        panel.set(title=problem, ylim=(-0.07, 1.08), xlim=(0.7, count + 0.3), xlabel="platforms")
+        panel.set(title=problem, ylim=(-0.07, 1.08), xlim=(0.6, count + 0.4), xlabel="platforms")
         panel.set_xticks(range(1, count + 1))
         panel.yaxis.set_major_formatter(PercentFormatter(1))
     key = (f"{platform_letter(study, name)}: {name}" for name in study.platforms)
-    figure.suptitle(textwrap.fill("    ".join(k.replace(" ", "\xa0") for k in key), 125), size=9)
+    figure.suptitle(textwrap.fill(";  ".join(k.replace(" ", "\xa0") for k in key), 125), size=9)
     return finish(figure)
 
 
@@ -184,6 +188,7 @@ def rooflines(study: Study) -> str | None:
         return None
     figure, axes = panels(len(roofs), 2, 3.1)
     rows = [row for problem in study.workloads for row in study.best.get(problem, {}).values()]
+    series = group(study.timed, lambda row: row.series)
     problems = list(dict.fromkeys(row["problem"] for row in rows if roofline_point(row)))
     for panel, (platform, roof) in zip(axes, roofs.items(), strict=True):
         ridge, edge = roof.arithmetic / roof.bandwidth, 10 * roof.arithmetic / roof.bandwidth
@@ -192,6 +197,8 @@ def rooflines(study: Study) -> str | None:
                 ink = application_colour(study, row["application"])
                 marker = MARKERS[problems.index(row["problem"]) % len(MARKERS)]
                 panel.plot(*point, marker, color=ink, markersize=6, alpha=0.85)
+                trail = sorted(filter(None, map(roofline_point, series[row.series])))
+                panel.plot(*zip(*trail, strict=True), color=ink, linewidth=0.7, alpha=0.5)
                 panel.plot([], [], color=ink, linewidth=5, label=row["application"])
                 edge = max(edge, 3 * point[0])
         x = [min(1, ridge / 10), ridge, edge]
@@ -233,7 +240,11 @@ def curves(
 ) -> str | None:
     """A panel of rate against `column` for each problem on each platform."""
     groups = group(rows, lambda row: (row["platform"], row["problem"]))
-    groups = {key: some for key, some in groups.items() if len({row[column] for row in some}) > 1}
+    groups = {
+        key: some
+        for key, some in groups.items()
+        if len({row[column] for row in some if row["kind"] != "peer"}) > 1
+    }
     if not groups:
         return None
     figure, axes = panels(len(groups), 3, 2.5)
@@ -243,15 +254,11 @@ def curves(
             style = "D" if line[0]["kind"] == "peer" else "o-"
             x, y = [row.number(column) for row in line], [row.fom for row in line]
             panel.plot(x, y, style, color=ink(line[0]), label=label(line[0]))
-        ticks = sorted({row.number(column) for row in some})
-        use_logarithms(
-            panel,
-            [
-                a
-                for a, b in zip(ticks, [*ticks[1:], math.inf], strict=True)
-                if b > 2 * a or len(ticks) < 6
-            ],
-        )
+        use_logarithms(panel, {row.number(column) for row in some})
+        if max(row.fom for row in some) < 20 * min(row.fom for row in some):
+            panel.set_yscale("linear")
+            panel.set_ylim(0, 1.1 * max(row.fom for row in some))
+            panel.yaxis.set_major_formatter(EngFormatter(sep=""))
         panel.set(title=title(problem, platform), xlabel=column, ylabel=some[0]["unit"])
     return finish(figure)
 

@@ -60,8 +60,9 @@ def make_sections(study: Study, images: dict[str, str], kernels: list[Kernel]) -
 
     return {
         "Rates": part(
-            "Each workload's best row. A dash was not measured. Point at a cell for its batch "
-            "size or depth, or for the cause of a failure.",
+            "Each workload's best row. A dash was not measured, or is a perft less deep than "
+            "another on that platform. Point at a cell for its batch size or depth, or for the "
+            "cause of a failure.",
             tables.workloads(study, study.workloads, tables.rate, units=True),
         ),
         "Peers": part(
@@ -83,7 +84,8 @@ def make_sections(study: Study, images: dict[str, str], kernels: list[Kernel]) -
             "The networks' arithmetic as a share of the roofline. Its ceilings are the best that "
             "any build's <code>matrix</code>, <code>fp32</code> and <code>daxpy</code> probes "
             "reached on the platform, which is less than a data sheet gives. The bytes are the "
-            "least that must move, and the time includes the copies and the host's work.",
+            "least that must move, and the time includes the copies and the host's work. A mark "
+            "is the best batch size, and a thin line goes through the others.",
             tables.workloads(study, tables.counted(study), architectural),
             images["roofline"],
         )

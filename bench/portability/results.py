@@ -128,9 +128,10 @@ def json_row(line: str) -> Row:
 def csv_rows(records: Iterator[list[str]]) -> Iterator[Row]:
     filled = (cells for cells in records if any(cell.strip() for cell in cells))
     header = [name.strip() for name in next(filled, [])]
-    header = [name.lower() if name.lower() in COLUMNS else name for name in header]
+    known = {column.replace("_", " "): column for column in COLUMNS}
+    header = [known.get(name.lower().replace("_", " "), name) for name in header]
     if missing := [name for name in NEEDED if name not in header]:
-        raise ValueError(f"the header, with commas between names, lacks {', '.join(missing)}")
+        raise ValueError(f"the first line must be the header, and lacks {', '.join(missing)}")
     if twice := [name for name in header if name and header.count(name) > 1]:
         raise ValueError(f"the header has {twice[0]} twice")
     while not header[-1]:
@@ -151,7 +152,9 @@ def read_file(path: Path) -> list[Row]:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    reader = csv.reader(io.StringIO(text, newline=""), strict=True, skipinitialspace=True)
+    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    file = io.StringIO(text, newline="")
+    reader = csv.reader(file, delimiter=delimiter, strict=True, skipinitialspace=True)
     rows, number = [], 0
     try:
         if not text.lstrip().startswith("{"):
@@ -160,7 +163,7 @@ def read_file(path: Path) -> list[Row]:
             number += 1
             rows += [json_row(line)] if line.strip() else []
     except (ValueError, csv.Error) as error:
-        raise InputError(f"{path}, line {number or reader.line_num}: {error}") from None
+        raise InputError(f"{path}, line {number or reader.line_num or 1}: {error}") from None
     return rows
 
 

@@ -81,6 +81,10 @@ def workloads(
     parts = by_platform(
         study.places(study.best, problems), lambda place: [result(b.get(place), show) for b in best]
     )
+    parts = {
+        platform: [line for line in lines if any(cell is not NOT_RUN for cell in line[1:])]
+        for platform, lines in parts.items()
+    }
     return table(["", *(problem + unit[problem] for problem in problems)], parts)
 
 
@@ -193,7 +197,7 @@ def origins(study: Study) -> str:
             ", ".join(sorted({row[c] for row in rows})) for c in ("commit", "compiler", "flags")
         ]
         date = max(row["date"] for row in rows)[:10]
-        line = [place[1], diff["detail"] if diff else "not run", date, *facts]
+        line = [place[1], diff["detail"] if diff else "not run", Cell(date), *facts]
         parts.setdefault(place[0], []).append(line)
     return table(["", "diff", "date", "commit", "compiler", "flags"], parts)
 
@@ -215,7 +219,8 @@ def peers(study: Study) -> str:
             (r for r in study.rows if r["kind"] == "peer"), lambda r: r["platform"]
         ).items()
     }
-    return table(["", "problem", "batch", "rate", "unit", "source"], parts)
+    html = table(["", "problem", "batch", "rate", "unit", "source"], parts)
+    return html and f"<details><summary>The peers' figures and sources</summary>{html}</details>"
 
 
 def failures(study: Study) -> str:
