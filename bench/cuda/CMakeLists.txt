@@ -17,8 +17,8 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wno-missing-field-in
 add_executable(make_tables ${root}/offload/chess/make_tables.c)
 add_custom_command(OUTPUT attack_tables.c COMMAND make_tables attack_tables.c DEPENDS make_tables)
 
-execute_process(COMMAND git rev-parse --short=10 HEAD WORKING_DIRECTORY ${root} ERROR_QUIET
-                OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE)
+execute_process(COMMAND git describe --always --dirty --abbrev=10 --exclude=* WORKING_DIRECTORY ${root}
+                ERROR_QUIET OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE)
 string(REGEX REPLACE "\\..*" "" major ${CMAKE_CUDA_COMPILER_VERSION})
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 string(STRIP "${CMAKE_CUDA_FLAGS} ${CMAKE_CUDA_FLAGS_${build_type}}" flags)
