@@ -64,7 +64,7 @@ FAULTS = [
     ),
     Fault(
         "queue-overflow",
-        "offload/perft/leaf.c",
+        "offload/perft/leaf.h",
         "if (queued <= QUEUE_SIZE) {\n      play_queue(bench, queued);",
         "if (span > 0) {\n      play_queue(bench, queued < QUEUE_SIZE ? queued : QUEUE_SIZE);",
     ),
@@ -117,7 +117,7 @@ FAULTS = [
     Fault(
         "add-not-atomic",
         "offload/platform/team.h",
-        "if (TEAM_THREADS > 1) return atomic_add_32(total, amount);",
+        "if (TEAM_THREADS > 1 || GCC_OFFLOADS) return atomic_add_32(total, amount);",
         "",
     ),
     Fault(

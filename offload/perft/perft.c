@@ -34,6 +34,7 @@ static rk_status count_leaves(Perft *perft, const Ply *ply, int depth) {
     } else {
       status = next_batch(walk, &cursor, step, UINT32_MAX, &batch);
       if (status != RK_OK) break;
+      // The kernel's count of taken links stands after the leaves, so one launch clears both.
       device_zero(walk->device, leaves, (batch.parent_count + 1) * sizeof *leaves);
       count_two_plies(walk->device, batch.parents.boards, walk->links.memory, batch.link_count,
                       leaves, leaves + batch.parent_count);
