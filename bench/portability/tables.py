@@ -197,7 +197,7 @@ def origins(study: Study) -> str:
             ", ".join(sorted({row[c] for row in rows})) for c in ("commit", "compiler", "flags")
         ]
         date = max(row["date"] for row in rows)[:10]
-        line = [place[1], diff["detail"] if diff else "not run", Cell(date), *facts]
+        line: Line = [place[1], diff["detail"] if diff else "not run", Cell(date), *facts]
         parts.setdefault(place[0], []).append(line)
     return table(["", "diff", "date", "commit", "compiler", "flags"], parts)
 
