@@ -2,8 +2,8 @@
 """Check the GPU code inside a program, with no GPU.
 
 Fails if a kernel runs in generic mode (one thread leads and the rest wait), or if the link's
-remarks say that a local was moved to the heap or that wgmma instructions run one at a time. All give
-right results, slowly.
+remarks say that a local was moved to the heap or that wgmma instructions run one at a time. All
+give right results, slowly.
 """
 
 import argparse

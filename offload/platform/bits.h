@@ -11,7 +11,14 @@ INLINE int count_bits(uint64_t word) { return __popcll(word); }
 INLINE int lowest_bit(uint64_t word) { return __clzll(__brevll(word)); }
 INLINE int highest_bit(uint64_t word) { return 63 - __clzll(word); }
 #else
-INLINE int count_bits(uint64_t word) { return __builtin_popcountll(word); }
+INLINE int count_bits(uint64_t word) {
+  int count = __builtin_popcountll(word);
+#if GCC_OFFLOADS
+  __asm__("" : "+r"(count)); // or its lowest bit is made by a call, which crashes a simd loop
+#endif
+  return count;
+}
+
 INLINE int lowest_bit(uint64_t word) { return __builtin_ctzll(word); }
 INLINE int highest_bit(uint64_t word) { return 63 - __builtin_clzll(word); }
 #endif
