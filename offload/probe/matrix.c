@@ -64,7 +64,6 @@ static rk_status run_matrix(Trial *trial) {
 
 // Clears the output.
 static bool check_matrix(Trial *trial) {
-  enum { SAMPLES = 24 };
   const Dense *const d = trial->state;
   const size_t size = number_size(d->half);
   for (int i = 0; i < SAMPLES; i++) {
@@ -72,9 +71,9 @@ static bool check_matrix(Trial *trial) {
     float sum = 0, raw;
     for (int k = 0; k < d->depth; k++)
       sum += number_at(INPUT_SALT, row, k) * number_at(WEIGHT_SALT, column, k);
-    if (!device_download(trial->device, &raw,
-                         (char *)d->output + ((size_t)row * d->width + column) * size, size))
-      return device_lost(trial->device, &trial->message) == RK_OK;
+    if (!fetch_result(trial, &raw, (char *)d->output + ((size_t)row * d->width + column) * size,
+                      size))
+      return false;
     Half narrow;
     memcpy(&narrow, &raw, sizeof narrow);
     const float found = d->half ? (float)narrow : raw, expected = d->half ? (float)(Half)sum : sum;

@@ -174,14 +174,12 @@ static rk_status run_daxpy(Trial *trial) {
 }
 
 static bool check_daxpy(Trial *trial) {
-  enum { SAMPLES = 24 };
   const ProbeMemory *const memory = trial->state;
   for (size_t i = 0; i < SAMPLES; i++) {
     const size_t at = i * (memory->count - 1) / (SAMPLES - 1);
     const double expected = (double)(scramble((uint32_t)at) % 1024) * (1 + FACTOR * memory->turns);
     double found;
-    if (!device_download(trial->device, &found, (double *)memory->second + at, sizeof found))
-      return device_lost(trial->device, &trial->message) == RK_OK;
+    if (!fetch_result(trial, &found, (double *)memory->second + at, sizeof found)) return false;
     if (found != expected)
       return failure(&trial->message, false, "y[%zu] is %g, not %g", at, found, expected);
   }

@@ -14,6 +14,11 @@ uint32_t probe_items(const Device *device);
 // Makes the state a ProbeMemory with room for the words.
 rk_status open_words(Trial *trial);
 
+enum { SAMPLES = 24 }; // of a run's results, that a check works out again
+
+// Copies results to the host for a check. False, with the message set, if the copy failed.
+bool fetch_result(Trial *trial, void *to, const void *from, size_t bytes);
+
 // Compares a sample of the words with what the host makes of their items, and clears them all.
 bool check_words(Trial *trial, Expectation expect);
 

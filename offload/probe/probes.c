@@ -13,16 +13,20 @@ rk_status open_words(Trial *trial) {
   return RK_OK;
 }
 
+bool fetch_result(Trial *trial, void *to, const void *from, size_t bytes) {
+  if (device_download(trial->device, to, from, bytes)) return true;
+  device_lost(trial->device, &trial->message);
+  return false;
+}
+
 bool check_words(Trial *trial, Expectation expect) {
-  enum { SAMPLES = 24 };
   const uint32_t items = probe_items(trial->device);
   uint32_t *const words = ((ProbeMemory *)trial->state)->words;
   for (uint32_t i = 0; i < SAMPLES; i++) {
     const uint32_t item = (uint32_t)((uint64_t)i * (items - 1) / (SAMPLES - 1)),
                    expected = expect(trial, item);
     uint32_t word;
-    if (!device_download(trial->device, &word, words + item, sizeof word))
-      return device_lost(trial->device, &trial->message) == RK_OK;
+    if (!fetch_result(trial, &word, words + item, sizeof word)) return false;
     if (word != expected)
       return failure(&trial->message, false, "item %u gave %#x, not %#x", item, word, expected);
   }

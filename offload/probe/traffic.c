@@ -58,8 +58,7 @@ static rk_status run_launches(Trial *trial) {
 // Clears the word.
 static bool check_stirred(Trial *trial, uint32_t *word, uint32_t turns) {
   uint32_t found;
-  if (!device_download(trial->device, &found, word, sizeof found))
-    return device_lost(trial->device, &trial->message) == RK_OK;
+  if (!fetch_result(trial, &found, word, sizeof found)) return false;
   device_zero(trial->device, word, sizeof *word);
   return found == stir(0, turns) ||
          failure(&trial->message, false, "the kernels did not all run, in order");
@@ -126,8 +125,7 @@ static bool check_copy(Trial *trial) {
   const Copy *const copy = trial->state;
   if (!copy->download) {
     memset(copy->host, 0, COPY_BYTES);
-    if (!device_download(trial->device, copy->host, copy->shared, COPY_BYTES))
-      return device_lost(trial->device, &trial->message) == RK_OK;
+    if (!fetch_result(trial, copy->host, copy->shared, COPY_BYTES)) return false;
     device_zero(trial->device, copy->shared, COPY_BYTES);
   }
   const bool same = memcmp(copy->host, copy->pattern, COPY_BYTES) == 0;

@@ -1,5 +1,4 @@
 // rookery bench
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -133,9 +132,8 @@ static void print_line(const Result *row, bool first) {
 }
 
 static rk_status keep_row(Report *report, json_t *json, rk_message *message) {
-  if (!report->csv) report->csv = tmpfile();
-  if (!report->csv)
-    return failure(message, RK_FAILURE, "cannot write a temporary file: %s", strerror(errno));
+  const rk_status status = report->csv ? RK_OK : make_temporary(&report->csv, message);
+  if (status != RK_OK) return status;
   if (report->rows == 0) print_bench_header(json, report->csv);
   print_bench_row(json, report->csv);
   return RK_OK;

@@ -1,6 +1,5 @@
 #include "src/cli/bench_files.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -100,7 +99,7 @@ rk_status save_trace(const Timeline *trace, const char *path, rk_message *messag
   rk_status status = whole && !trace->failed ? RK_OK : out_of_memory(message);
   if (status == RK_OK &&
       (!draft || json_dumpf(whole, draft, JSON_COMPACT | JSON_REAL_PRECISION(13)) != 0))
-    status = failure(message, RK_FAILURE, "cannot write a temporary file: %s", strerror(errno));
+    status = temporary_failed(message);
   if (status == RK_OK) status = save_whole(draft, path, message);
   if (draft) fclose(draft);
   json_decref(whole);

@@ -1,5 +1,4 @@
 // rookery diff
-#include <errno.h>
 #include <math.h>
 #include <omp.h>
 #include <unistd.h>
@@ -39,7 +38,7 @@ static rk_status run_and_record(Plan *plan, Task task, rk_message *message) {
   if (status != RK_OK || !task.record || (job->done && job->status == RK_OK)) return status;
   if (job->status != RK_OK) return failure(message, job->status, "%s", job->message.text);
   if (ftruncate(task.record, before) == 0) return RK_OK;
-  return failure(message, RK_FAILURE, "cannot write a temporary file: %s", strerror(errno));
+  return temporary_failed(message);
 }
 
 static rk_status run_one(Tour *tour, const Case *test, size_t pair, rk_message *message) {

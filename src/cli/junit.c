@@ -1,5 +1,4 @@
 // diff's report as JUnit XML.
-#include <errno.h>
 #include <mxml.h>
 #include <stdlib.h>
 
@@ -93,7 +92,7 @@ rk_status save_junit(const json_t *rows, const json_t *facts, const char *path,
   rk_status status = writer.failed ? out_of_memory(message) : RK_OK;
   if (status == RK_OK &&
       (!file || mxmlSaveFile(document, file, break_lines) != 0 || fflush(file) != 0))
-    status = failure(message, RK_FAILURE, "cannot write a temporary file: %s", strerror(errno));
+    status = temporary_failed(message);
   if (status == RK_OK) status = save_whole(file, path, message);
   if (file) fclose(file);
   mxmlDelete(document);

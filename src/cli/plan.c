@@ -46,15 +46,6 @@ bool will_run(const Plan *plan, const Case *test, Pair pair) {
   return !test->kinds || only || (!plan->games && pair.first != PARTY_ENGINE);
 }
 
-static rk_status temporary_failed(rk_message *message) {
-  return failure(message, RK_FAILURE, "cannot write a temporary file: %s", strerror(errno));
-}
-
-static rk_status make_temporary(FILE **file, rk_message *message) {
-  *file = tmpfile();
-  return *file ? RK_OK : temporary_failed(message);
-}
-
 static void keep_game(Plan *plan, const rk_game *game) {
   GameLine line;
   fprintf(plan->games, "%s\n", write_game(game, true, &line));

@@ -82,3 +82,12 @@ rk_status save_whole(FILE *contents, const char *path, rk_message *message) {
   if (drafted && status != RK_OK) unlink(place.draft);
   return status;
 }
+
+rk_status temporary_failed(rk_message *message) {
+  return failure(message, RK_FAILURE, "cannot write a temporary file: %s", strerror(errno));
+}
+
+rk_status make_temporary(FILE **file, rk_message *message) {
+  *file = tmpfile();
+  return *file ? RK_OK : temporary_failed(message);
+}
