@@ -6,7 +6,7 @@
 #include "offload/chess/generate.h"
 #include "src/base/array.h"
 
-_Static_assert(+MAX_LEGAL_MOVES == +MAX_MOVES, "one bound");
+_Static_assert(+RK_MAX_MOVES == +MAX_MOVES, "one bound");
 
 static rk_game unplayed_game(Position start, bool chess960) {
   return (rk_game){start, start, {start}, {start}, .chess960 = chess960};
@@ -35,11 +35,17 @@ rk_status copy_game(const rk_game *game, rk_game **copy, rk_message *message) {
   return RK_OK;
 }
 
+rk_status rk_game_copy(const rk_game *game, rk_game **copy, rk_message *message) {
+  return copy_game(game, copy, message);
+}
+
 void rk_game_free(rk_game *game) {
   if (game) free(game->moves);
   free(game);
 }
 
+size_t rk_game_length(const rk_game *game) { return game->length; }
+bool rk_game_black_to_move(const rk_game *game) { return game->last.black_to_move; }
 void rk_game_fen(const rk_game *game, char fen[RK_FEN_SIZE]) { write_fen(&game->last, false, fen); }
 
 void play_in_position(Position *p, rk_move played) {
@@ -70,6 +76,20 @@ int game_moves(const rk_game *game, rk_move moves[MAX_LEGAL_MOVES]) {
   return count;
 }
 
+size_t rk_game_legal_moves(const rk_game *game, rk_move moves[RK_MAX_MOVES]) {
+  return game_moves(game, moves);
+}
+
+rk_status rk_game_push(rk_game *game, rk_move move, rk_message *message) {
+  rk_move moves[MAX_LEGAL_MOVES];
+  for (int i = game_moves(game, moves); i-- > 0;)
+    if (moves[i] == move) return push_move(game, move, message);
+  char fen[RK_FEN_SIZE];
+  rk_game_fen(game, fen);
+  return failure(message, RK_BAD_INPUT, "move %zu: 0x%04x is illegal in %s", game->length + 1, move,
+                 fen);
+}
+
 void rk_move_text(const rk_game *game, rk_move move, char text[RK_MOVE_TEXT_SIZE]) {
   const Square from = origin_of(move);
   Square to = destination_of(move);
@@ -97,7 +117,7 @@ bool parse_uci(Word word, rk_move *move) {
   return man != NULL;
 }
 
-static rk_status play_word(rk_game *game, Word word, rk_message *message) {
+static rk_status find_move(const rk_game *game, Word word, rk_move *move, rk_message *message) {
   rk_move wanted = 0, moves[MAX_LEGAL_MOVES];
   const size_t number = game->length + 1;
   if (word_is(word, "0000") || word_is(word, "--"))
@@ -108,16 +128,27 @@ static rk_status play_word(rk_game *game, Word word, rk_message *message) {
 
   // The king's destination also names castling, unless it names a plain step.
   const int count = game_moves(game, moves);
-  int castling = -1;
-  for (int i = 0; i < count; i++) {
-    if (moves[i] == wanted) return push_move(game, wanted, message);
+  *move = 0;
+  for (int i = 0; i < count && *move != wanted; i++) {
     const Square from = origin_of(moves[i]), to = castled_king(from, destination_of(moves[i]));
-    if (castles(&game->last, moves[i]) && from != to && wanted == (from | to << 6)) castling = i;
+    if (moves[i] == wanted ||
+        (castles(&game->last, moves[i]) && from != to && wanted == (from | to << 6)))
+      *move = moves[i];
   }
-  if (castling >= 0) return push_move(game, moves[castling], message);
+  if (*move) return RK_OK;
   char fen[RK_FEN_SIZE];
   rk_game_fen(game, fen);
   return failure(message, RK_BAD_INPUT, "move %zu: %s is illegal in %s", number, SHOW(word), fen);
+}
+
+rk_status rk_move_parse(const rk_game *game, const char *text, rk_move *move, rk_message *message) {
+  return find_move(game, peek_word(text), move, message);
+}
+
+static rk_status play_word(rk_game *game, Word word, rk_message *message) {
+  rk_move move;
+  const rk_status status = find_move(game, word, &move, message);
+  return status == RK_OK ? push_move(game, move, message) : status;
 }
 
 // Plays up to a semicolon, a comment or the end.
@@ -145,14 +176,7 @@ rk_status play_first(rk_game *game, const char *moves, size_t count, rk_move *ne
     const rk_status status = play_word(game, take_word(&moves), message);
     if (status != RK_OK) return status;
   }
-  if (peek_word(moves).length == 0) return RK_OK;
-  rk_game before = *game;
-  const rk_status status = play_word(game, peek_word(moves), message);
-  if (status == RK_OK) *next = game->moves[before.length];
-  before.moves = game->moves;
-  before.capacity = game->capacity;
-  *game = before;
-  return status;
+  return peek_word(moves).length ? rk_move_parse(game, moves, next, message) : RK_OK;
 }
 
 // An operation needs no semicolon after it if its opcode is a usual one. Any other word may be a

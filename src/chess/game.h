@@ -17,7 +17,7 @@ rk_status push_move(rk_game *game, rk_move move, rk_message *message);
 rk_status play_first(rk_game *game, const char *moves, size_t count, rk_move *next,
                      rk_message *message);
 
-enum { MAX_LEGAL_MOVES = 704 };
+enum { MAX_LEGAL_MOVES = RK_MAX_MOVES };
 
 // For reading move text. The backends list moves for everything else.
 int game_moves(const rk_game *game, rk_move moves[MAX_LEGAL_MOVES]);

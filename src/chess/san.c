@@ -2,6 +2,9 @@
 
 #include <ctype.h>
 
+#include "offload/chess/convert.h"
+#include "offload/chess/generate.h"
+
 // What the text says of a move. -1 stands for what it leaves open.
 typedef struct {
   int man, file, rank, destination, promotion;
@@ -74,4 +77,72 @@ rk_status play_san(rk_game *game, Word word, rk_message *message) {
   }
   return failure(message, RK_BAD_INPUT, "move %d%s '%s' %s", game->last.move_number,
                  game->last.black_to_move ? "..." : ".", SHOW(word), fault);
+}
+
+static bool in_check(Board b) { return attackers(b, our_king(b), all_men(b)) != 0; }
+
+// The other pieces of a move's kind that may also go to its destination, as the mover sees them.
+static Bitboard rivals_of(Board b, Man man, Move move) {
+  const Bitboard others = men_of(b, man) & b.ours & ~bit(move_from(move));
+  Bitboard rivals = 0;
+  for (Bitboard rest = others & piece_attacks(move_kind(move), move_to(move), all_men(b)); rest;) {
+    const Square from = take_bit(&rest);
+    if (!in_check(turn_board(play(b, make_move(from, move_to(move), move_kind(move))))))
+      rivals |= bit(from);
+  }
+  return rivals;
+}
+
+static char *write_origin(const Position *position, Board b, rk_move move, Move seen, char *text) {
+  const int from = origin_of(move);
+  if (has(position->men[MAN_PAWN], from)) {
+    if (is_capture(b, seen)) *text++ = (char)('a' + from % 8);
+    return text;
+  }
+  Man man = MAN_KNIGHT;
+  while (!has(position->men[man], from)) man++;
+  *text++ = man_letters[man];
+  const Bitboard rivals = seen_by(position->black_to_move, rivals_of(b, man, seen));
+  const bool same_file = rivals & FILE_A << from % 8, same_rank = rivals & RANK(from / 8 + 1);
+  if (rivals && (!same_file || same_rank)) *text++ = (char)('a' + from % 8);
+  if (same_file) *text++ = (char)('1' + from / 8);
+  return text;
+}
+
+char *write_san(const Position *position, rk_move move, char text[RK_SAN_SIZE]) {
+  const Board b = board_of(position);
+  const Move seen = board_move(b, position->black_to_move, move);
+  const int to = destination_of(move);
+  if (is_castling(seen)) {
+    text = stpcpy(text, to > origin_of(move) ? "O-O" : "O-O-O");
+  } else {
+    text = write_origin(position, b, move, seen, text);
+    if (is_capture(b, seen)) *text++ = 'x';
+    *text++ = (char)('a' + to % 8);
+    *text++ = (char)('1' + to / 8);
+    if (promotion_of(move)) {
+      *text++ = '=';
+      *text++ = man_letters[promotion_of(move)];
+    }
+  }
+  const Board after = play(b, seen);
+  if (in_check(after)) *text++ = count_moves(after) ? '+' : '#';
+  *text = '\0';
+  return text;
+}
+
+void rk_move_san(const rk_game *game, rk_move move, char text[RK_SAN_SIZE]) {
+  write_san(&game->last, move, text);
+}
+
+void rk_line_text(const rk_game *game, const rk_move *moves, size_t count, rk_notation notation,
+                  char *text) {
+  rk_game line = {.last = game->last, .chess960 = game->chess960};
+  *text = '\0';
+  for (size_t i = 0; i < count; i++) {
+    if (i > 0) *text++ = ' ';
+    (notation == RK_NOTATION_SAN ? rk_move_san : rk_move_text)(&line, moves[i], text);
+    text += strlen(text);
+    play_in_position(&line.last, moves[i]);
+  }
 }

@@ -34,6 +34,8 @@ enum {
   RK_MAX_GAME_PLIES = 20000,
   RK_FEN_SIZE = 112,
   RK_MOVE_TEXT_SIZE = 6,
+  RK_SAN_SIZE = 8,
+  RK_MAX_MOVES = 704, // the legal moves of any position
 };
 
 // A starting position and the moves played from it. Work applies to its last position.
@@ -50,10 +52,36 @@ rk_status rk_game_parse(const char *text, bool chess960, rk_game **game, rk_mess
 // Plays UCI moves. If one is refused, those before it stay played.
 rk_status rk_game_play(rk_game *game, const char *moves, rk_message *message);
 
+// Plays one move, or refuses it if it is illegal.
+rk_status rk_game_push(rk_game *game, rk_move move, rk_message *message);
+
+rk_status rk_game_copy(const rk_game *game, rk_game **copy, rk_message *message);
+
+// The half-moves played since the starting position.
+size_t rk_game_length(const rk_game *game);
+
+bool rk_game_black_to_move(const rk_game *game);
 void rk_game_fen(const rk_game *game, char fen[RK_FEN_SIZE]);
+
+// Lists the legal moves on the CPU, in no set order, and counts them. rk_legal_moves serves
+// batches.
+size_t rk_game_legal_moves(const rk_game *game, rk_move moves[RK_MAX_MOVES]);
+
+// Reads the first word of `text` as a legal UCI move of the game's last position.
+rk_status rk_move_parse(const rk_game *game, const char *text, rk_move *move, rk_message *message);
 
 // Writes a legal move of the game's last position as UCI text.
 void rk_move_text(const rk_game *game, rk_move move, char text[RK_MOVE_TEXT_SIZE]);
+
+// Likewise in standard algebraic notation, such as Nbd7, exd8=Q+ or O-O.
+void rk_move_san(const rk_game *game, rk_move move, char text[RK_SAN_SIZE]);
+
+typedef enum { RK_NOTATION_UCI, RK_NOTATION_SAN } rk_notation;
+
+// Writes a variation of legal moves from the game's last position, with a space between moves.
+// `text` has room for count * RK_SAN_SIZE + 1 bytes.
+void rk_line_text(const rk_game *game, const rk_move *moves, size_t count, rk_notation notation,
+                  char *text);
 
 void rk_game_free(rk_game *game);
 
