@@ -98,7 +98,7 @@ set_source_files_properties(src/backend.c PROPERTIES COMPILE_DEFINITIONS ROOKERY
 target_link_libraries(librookery PUBLIC openmp PkgConfig::libraries ${CSV_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
 
 add_executable(rookery
-  src/cli/answer.c src/cli/arrays.c src/cli/board.c src/cli/devices.c src/cli/diff.c
+  src/cli/answer.c src/cli/arrays.c src/cli/backends.c src/cli/board.c src/cli/devices.c src/cli/diff.c
   src/cli/diff_options.c src/cli/eval.c src/cli/findings.c src/cli/job.c src/cli/junit.c
   src/cli/labels.c src/cli/main.c src/cli/moves.c src/cli/net.c src/cli/options.c src/cli/perft.c
   src/cli/plan.c src/cli/report.c src/cli/stream.c src/cli/suite.c src/cli/unique.c src/cli/values.c)

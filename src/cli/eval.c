@@ -9,13 +9,12 @@ enum { BATCH_SIZE = 8192, EMBEDDING_BATCH_BYTES = 16 << 20 };
 
 typedef struct {
   rk_net *net;
-  rk_backend *backend;
-  rk_evaluator *evaluator;
+  Backends backends;
+  rk_evaluator *evaluators[MOST_DEVICES];
   RecordReader *reader;
   Layout layout;
   bool terminal;
   Arrays *arrays;
-  rk_evaluation results[BATCH_SIZE];
 } Judge;
 
 static size_t embedding_bytes(const Layout *layout) {
@@ -26,19 +25,21 @@ static size_t embedding_bytes(const Layout *layout) {
 static rk_status compute(void *context, Batch *batch, rk_message *message) {
   Judge *const self = context;
   const size_t count = batch->game_count, embedding = embedding_bytes(&self->layout);
+  size_t bytes = count * (sizeof(rk_evaluation) + embedding);
+  if (!GROW(batch->results, batch->result_capacity, bytes)) return out_of_memory(message);
+  rk_evaluation *kept = (rk_evaluation *)batch->results;
   const rk_status status =
-      rk_evaluate(self->evaluator, batch->games, count, self->results, message);
+      rk_evaluate(self->evaluators[batch->backend], batch->games, count, kept, message);
   if (status != RK_OK) return status;
   const bool policy = self->layout.output->top > 0 || self->layout.played;
-  size_t bytes = count * (sizeof(rk_evaluation) + embedding);
   for (size_t i = 0; policy && i < count; i++)
-    bytes += self->results[i].move_count * sizeof(rk_policy_entry);
+    bytes += kept[i].move_count * sizeof(rk_policy_entry);
   if (!GROW(batch->results, batch->result_capacity, bytes)) return out_of_memory(message);
 
-  rk_evaluation *const kept = (rk_evaluation *)batch->results;
+  kept = (rk_evaluation *)batch->results;
   char *next = (char *)(kept + count);
   for (size_t i = 0; i < count; i++) {
-    rk_evaluation v = self->results[i];
+    rk_evaluation v = kept[i];
     if (!policy) v.move_count = 0;
     const size_t entries = v.move_count * sizeof *v.policy;
     v.policy = entries ? memcpy(next, v.policy, entries) : NULL;
@@ -78,9 +79,10 @@ static rk_status open_judge(const Options *options, Judge *self, rk_message *mes
   if (!options->net) return failure(message, RK_BAD_INPUT, "name an Lc0 weights file with --net");
   rk_status status = rk_net_load_heads(options->net, options->policy_head, options->value_head,
                                        &self->net, message);
-  if (status == RK_OK) status = open_backend(options, &self->backend, message);
-  if (status == RK_OK)
-    status = rk_evaluator_open(self->backend, self->net, &options->eval, &self->evaluator, message);
+  if (status == RK_OK) status = open_backends(options, &self->backends, message);
+  for (size_t i = 0; status == RK_OK && i < self->backends.count; i++)
+    status = rk_evaluator_open(self->backends.items[i], self->net, &options->eval,
+                               &self->evaluators[i], message);
   if (status == RK_OK) status = open_input(options, &self->reader, message);
   if (status != RK_OK) return status;
 
@@ -105,14 +107,14 @@ int eval_command(const Options *options) {
   static Judge self;
   rk_message message;
   const rk_status status = open_judge(options, &self, &message);
-  const Stream stream = {batch_size(&self.layout), compute, print, self.arrays ? write_npy : NULL,
-                         &self};
+  const Stream stream = {batch_size(&self.layout),       compute, print,
+                         self.arrays ? write_npy : NULL, &self,   self.backends.count};
   const int result =
       status == RK_OK ? run_stream(options, self.reader, &stream) : finish(status, &message);
   close_arrays(self.arrays);
   close_records(self.reader);
-  rk_evaluator_close(self.evaluator);
-  rk_backend_close(self.backend);
+  for (size_t i = 0; i < self.backends.count; i++) rk_evaluator_close(self.evaluators[i]);
+  close_backends(&self.backends);
   rk_net_free(self.net);
   return result;
 }

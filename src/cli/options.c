@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "src/base/array.h"
 #include "src/cli/report.h"
@@ -51,6 +52,7 @@ static const struct {
 } table[] = {
     {0, {"backend", BACKEND, "NAME", 0, "auto (default), device, host or ref", 2}},
     {0, {"device", DEVICE, "N", 0, "Which device (default 0)", 2}},
+    {TAKES_DEVICES, {"device", DEVICE, "LIST", 0, "Which devices: 0 (default), 0,2,3 or all", 2}},
     {0, {"threads", THREADS, "N", 0, "CPU threads (default: all cores)", 2}},
     {TAKES_TEAMS, {"teams", TEAMS, "N", 0, "The most teams in a launch: see bench --sweep", 2}},
     {TAKES_TEAMS, {"team-size", TEAM_SIZE, "N", 0, "Threads a team, for moves and perft", 2}},
@@ -99,6 +101,23 @@ static void take_tags(const struct argp_state *state, char *text, InputOptions *
   }
 }
 
+static void take_devices(const struct argp_state *state, const char *text, Options *o) {
+  DeviceList *const list = &o->devices;
+  *list = (DeviceList){.all = strcasecmp(text, "all") == 0};
+  for (Item item; !list->all && (take_item(&text, &item) || list->count == 0);) {
+    const int number = (int)read_number(state, "--device", item.text, 0, 9999);
+    for (int i = 0; i < list->count; i++)
+      if (list->numbers[i] == number) argp_error(state, "--device: %d is named twice", number);
+    if (list->count == MOST_DEVICES)
+      argp_error(state, "--device: the limit is %d devices", MOST_DEVICES);
+    else
+      list->numbers[list->count++] = number;
+  }
+  if ((list->all || list->count > 1) && !(o->command->takes & TAKES_DEVICES))
+    argp_error(state, "--device: this command runs on one device");
+  o->backend.device = list->numbers[0];
+}
+
 static void check_output(const struct argp_state *state, const Options *o) {
   const bool npy = o->output.format == OUTPUT_NPY;
   if (npy && !o->output.folder) argp_error(state, "--format npy needs --out DIR");
@@ -130,7 +149,7 @@ static error_t take_option(int key, char *text, struct argp_state *state) {
   case BACKEND:
     o->backend.kind = read_choice(state, "--backend", text, "auto|device|host|ref");
     break;
-  case DEVICE: o->backend.device = (int)read_number(state, "--device", text, 0, 9999); break;
+  case DEVICE: take_devices(state, text, o); break;
   case THREADS:
     o->backend.threads = (int)read_number(state, "--threads", text, 1, RK_MAX_THREADS);
     break;
@@ -198,11 +217,16 @@ static error_t take_option(int key, char *text, struct argp_state *state) {
   return 0;
 }
 
+static bool is_taken(const Command *command, int group, int key) {
+  if (group == 0) return key != DEVICE || !(command->takes & TAKES_DEVICES);
+  return group & command->takes;
+}
+
 Options parse_options(const Command *command, int argc, char **argv) {
   static const char *const arguments[] = {NULL, "DEPTH", "[FILE]", "FILE", "FILE..."};
   struct argp_option chosen[LENGTH(table) + 1] = {0};
   for (size_t i = 0, count = 0; i < LENGTH(table); i++)
-    if (table[i].group == 0 || table[i].group & command->takes) chosen[count++] = table[i].option;
+    if (is_taken(command, table[i].group, table[i].option.key)) chosen[count++] = table[i].option;
 
   static char name[32];
   snprintf(name, sizeof name, "rookery %s", command->name);

@@ -17,6 +17,7 @@ enum {
   TAKES_EVAL = 1 << 7,
   TAKES_HEADS = 1 << 8,
   TAKES_TEAMS = 1 << 9,
+  TAKES_DEVICES = 1 << 10, // more than one
 };
 
 typedef enum { NO_ARGUMENT, DEPTH_ARGUMENT, OPTIONAL_FILE, ONE_FILE, MANY_FILES } Arguments;
@@ -41,11 +42,20 @@ typedef struct {
 
 extern const struct argp bench_options;
 
+enum { MOST_DEVICES = 64 };
+
+// What --device names. The first number is also `backend.device`.
+typedef struct {
+  bool all;
+  int count, numbers[MOST_DEVICES];
+} DeviceList;
+
 typedef struct Command Command;
 
 typedef struct {
   const Command *command;
   rk_backend_options backend;
+  DeviceList devices;
   rk_perft_options perft;
   rk_eval_options eval;
   InputOptions input;

@@ -2,14 +2,16 @@
 
 #include <omp.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { LEAST_WORKERS = 3, MOST_WORKERS = 12, BATCH_BYTES = 8 << 20 };
+// Workers for one backend. Each further backend adds two: for its batch, and for its next.
+enum { LEAST_WORKERS = 3, MOST_WORKERS = 12, BACKEND_WORKERS = 2, BATCH_BYTES = 8 << 20 };
 
-// The steps that batches take one at a time, in the input's order. Parsing and printing, which
-// come between them, need no turn.
-typedef enum { READ, COMPUTE, WRITE, STEP_COUNT } Step;
+// The steps that batches take one at a time, in the input's order. Parsing, computing and printing,
+// which come between them, need no turn.
+typedef enum { READ, WRITE, STEP_COUNT } Step;
 
 typedef struct Pipeline Pipeline;
 
@@ -17,7 +19,8 @@ typedef struct Pipeline Pipeline;
 typedef struct {
   Pipeline *pipeline;
   pthread_t thread;
-  size_t next, parsed; // its first batch's number; one more than that of the last that it parsed
+  size_t next;             // its first batch's number
+  size_t parsed, computed; // one more than the number of its last batch to be so
   Batch batch;
   bool last;            // the input ends with this batch
   rk_status read, work; // what was read before a failure is still answered
@@ -29,7 +32,8 @@ struct Pipeline {
   RecordReader *reader;
   bool typed;
   size_t worker_count;
-  Worker workers[MOST_WORKERS];
+  Worker workers[MOST_WORKERS + BACKEND_WORKERS * MOST_DEVICES];
+  atomic_size_t dealt; // batches that backends have taken
 
   pthread_mutex_t lock;
   pthread_cond_t changed;
@@ -138,7 +142,7 @@ static void *work(void *context) {
     worker->work = parse_batch(self->reader, &worker->batch, &worker->work_message);
     announce(self, &worker->parsed, n + 1, false);
 
-    if (!await(self, &self->done[COMPUTE], n + 1)) break;
+    if (!await(self, &worker->computed, n + 1)) break;
     if (worker->work == RK_OK)
       worker->work = print_batch(self->stream, &worker->batch, &worker->work_message);
     if (!await(self, &self->done[WRITE], n)) break;
@@ -148,17 +152,19 @@ static void *work(void *context) {
   return NULL;
 }
 
-// The backend stays on the thread that opened it, with its device context and its own threads.
-static void compute_batches(Pipeline *self) {
-  bool more = true;
-  for (size_t n = 0; more; n++) {
+// A backend stays on one thread, with its device context and its own threads.
+static void compute_batches(void *context, size_t backend) {
+  Pipeline *const self = context;
+  for (bool more = true; more;) {
+    const size_t n = self->dealt++;
     Worker *const worker = &self->workers[n % self->worker_count];
     if (!await(self, &worker->parsed, n + 1)) return;
+    worker->batch.backend = backend;
     if (worker->work == RK_OK && worker->batch.game_count > 0)
       worker->work =
           self->stream->compute(self->stream->context, &worker->batch, &worker->work_message);
     more = worker->work == RK_OK && !worker->last;
-    announce(self, &self->done[COMPUTE], n + 1, false);
+    announce(self, &worker->computed, n + 1, false);
   }
 }
 
@@ -186,6 +192,7 @@ rk_status open_input(const Options *options, RecordReader **reader, rk_message *
 
 int run_stream(const Options *options, RecordReader *reader, const Stream *stream) {
   const int threads = options->backend.threads ? options->backend.threads : omp_get_num_procs();
+  const size_t backends = stream->backend_count ? stream->backend_count : 1;
   Pipeline self = {stream,
                    reader,
                    .typed = options->file_count == 0 && isatty(STDIN_FILENO),
@@ -194,19 +201,21 @@ int run_stream(const Options *options, RecordReader *reader, const Stream *strea
                                                             : threads,
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .changed = PTHREAD_COND_INITIALIZER};
+  self.worker_count += BACKEND_WORKERS * (backends - 1);
   json_object_seed(0); // before any threads use Jansson
 
   pthread_mutex_lock(&self.lock); // no worker begins unless all can
   size_t started = 0;
   while (started < self.worker_count && start_worker(&self, started)) started++;
   self.stopped = started < self.worker_count;
-  if (self.stopped) {
-    note("out of memory or threads");
-    self.result = EXIT_RESOURCE;
-  }
   pthread_mutex_unlock(&self.lock);
 
-  compute_batches(&self);
+  const bool ran =
+      started == self.worker_count && run_side_by_side(backends, compute_batches, &self);
+  if (!ran) {
+    note("out of memory or threads");
+    announce(&self, &self.done[WRITE], 0, true);
+  }
   for (size_t i = 0; i < self.worker_count; i++) {
     Batch *const batch = &self.workers[i].batch;
     if (i < started) pthread_join(self.workers[i].thread, NULL);
@@ -215,5 +224,5 @@ int run_stream(const Options *options, RecordReader *reader, const Stream *strea
     free((void *)batch->games);
     free(batch->results);
   }
-  return self.result;
+  return ran ? self.result : EXIT_RESOURCE;
 }

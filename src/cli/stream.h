@@ -1,15 +1,16 @@
 // Turning a file of positions into a row of output for each, a batch at a time. Worker threads
-// read, parse and print batches, while the calling thread keeps the backend busy.
+// read, parse and print batches, while a thread for each backend takes the next that is ready.
 #pragma once
 
-#include "src/cli/report.h"
+#include "src/cli/backends.h"
 #include "src/io/records.h"
 
 typedef struct {
   Record *records;
   const rk_game **games; // of the good records, in their order
   size_t count, game_count;
-  bool alone; // it is all of the input, or all that has been typed
+  bool alone;     // it is all of the input, or all that has been typed
+  size_t backend; // the number of the one that computes it
   char *results;
   size_t result_capacity;
   char *text; // what was printed for it
@@ -19,7 +20,8 @@ typedef struct {
 typedef struct {
   size_t batch_size;
 
-  // Fills `results`, which it may GROW, with all that the next two need.
+  // Fills `results`, which it may GROW, with all that the next two need. Each backend's thread
+  // calls it, so what it changes must belong to `batch->backend`.
   rk_status (*compute)(void *context, Batch *batch, rk_message *message);
 
   // Prints one record; `index` is the place of its game, if it has one. Several threads call it at
@@ -31,6 +33,7 @@ typedef struct {
   rk_status (*write)(void *context, const Batch *batch, rk_message *message);
 
   void *context;
+  size_t backend_count; // 0 means 1
 } Stream;
 
 // Opens the command's FILE.
