@@ -90,6 +90,7 @@ add_library(librookery STATIC ${parser_sources}
   src/perft/suite.c)
 add_subdirectory(offload/net)
 add_subdirectory(offload/probe)
+add_subdirectory(src/net)
 # Clang leaves out device code that it finds only in an archive, so programs get these objects.
 target_sources(librookery INTERFACE $<TARGET_OBJECTS:kernels> $<TARGET_OBJECTS:number_kernels>)
 set_target_properties(librookery PROPERTIES OUTPUT_NAME rookery)

@@ -74,7 +74,7 @@ class Command(unittest.TestCase):
             (["perft", "2", "--moves", "e2e5"], "e2e5 is illegal"),
             (["moves", "absent.fen"], "absent.fen: No such file"),
             (["moves", "tests"], "Is a directory"),
-            (["eval"], "--net"),
+            (["eval", "--net"], "--net"),
             (["eval", "--net", NET, "--backend", "ref", "--precision", "fp16"], "fp32 only"),
         ]:
             self.assertEqual(self.rookery(*arguments, status=2), "")

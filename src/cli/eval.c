@@ -76,7 +76,6 @@ static rk_status write_npy(void *context, const Batch *batch, rk_message *messag
 }
 
 static rk_status open_judge(const Options *options, Judge *self, rk_message *message) {
-  if (!options->net) return failure(message, RK_BAD_INPUT, "name an Lc0 weights file with --net");
   rk_status status = rk_net_load_heads(options->net, options->policy_head, options->value_head,
                                        &self->net, message);
   if (status == RK_OK) status = open_backends(options, &self->backends, message);

@@ -16,8 +16,9 @@ static void print_facts(const rk_net_facts *f) {
 int net_command(const Options *options) {
   rk_net *net;
   rk_message message;
-  const rk_status status = rk_net_load_heads(options->files[0], options->policy_head,
-                                             options->value_head, &net, &message);
+  const char *const path = options->file_count ? options->files[0] : NULL;
+  const rk_status status =
+      rk_net_load_heads(path, options->policy_head, options->value_head, &net, &message);
   if (status != RK_OK) return finish(status, &message);
   const rk_net_facts f = rk_net_describe(net);
   if (options->json)

@@ -20,7 +20,7 @@ enum {
   TAKES_DEVICES = 1 << 10, // more than one
 };
 
-typedef enum { NO_ARGUMENT, DEPTH_ARGUMENT, OPTIONAL_FILE, ONE_FILE, MANY_FILES } Arguments;
+typedef enum { NO_ARGUMENT, DEPTH_ARGUMENT, OPTIONAL_FILE, MANY_FILES } Arguments;
 
 typedef enum { OUTPUT_DEFAULT, OUTPUT_JSON, OUTPUT_CSV, OUTPUT_NPY } OutputFormat;
 

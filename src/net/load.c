@@ -2,6 +2,7 @@
 #include "src/base/array.h"
 #include "src/base/message.h"
 #include "src/io/unpack.h"
+#include "src/net/builtin.h"
 #include "src/net/decode.h"
 
 enum { MAX_FILE_BYTES = 1 << 30, MAGIC = 0x1c0 };
@@ -111,35 +112,46 @@ static void plain_free(void *failed, void *memory) {
   free(memory);
 }
 
-static rk_status parse_file(Contents contents, Lc0__Net **file, rk_message *message) {
-  const uint8_t *const bytes = contents.bytes;
-  if (contents.length > 1 && (bytes[0] == '1' || bytes[0] == '2') &&
-      (bytes[1] == '\n' || bytes[1] == '\r'))
+static rk_status parse_bytes(const uint8_t *bytes, size_t length, Lc0__Net **file,
+                             rk_message *message) {
+  if (length > 1 && (bytes[0] == '1' || bytes[0] == '2') && (bytes[1] == '\n' || bytes[1] == '\r'))
     return failure(message, RK_BAD_INPUT, "Lc0's old text format is not supported");
   bool failed = false;
-  *file = lc0__net__unpack(&(ProtobufCAllocator){noting_malloc, plain_free, &failed},
-                           contents.length, bytes);
+  *file =
+      lc0__net__unpack(&(ProtobufCAllocator){noting_malloc, plain_free, &failed}, length, bytes);
   if (failed) return out_of_memory(message);
   if (*file && (*file)->magic == MAGIC) return RK_OK;
   return failure(message, RK_BAD_INPUT, "not an Lc0 weights file (ONNX is not read), or cut short");
 }
 
+static rk_status parse_file(const char *path, Lc0__Net **file, rk_message *message) {
+  if (!path)
+    return parse_bytes(builtin_net_start, (uintptr_t)builtin_net_end - (uintptr_t)builtin_net_start,
+                       file, message);
+  Contents contents = {0};
+  rk_status status = read_contents(path, &contents, message);
+  if (status == RK_OK) status = parse_bytes(contents.bytes, contents.length, file, message);
+  free(contents.bytes);
+  return status;
+}
+
 rk_status rk_net_load_heads(const char *path, const char *policy, const char *value, rk_net **net,
                             rk_message *message) {
-  Contents contents = {0};
   Lc0__Net *file = NULL;
   *net = calloc(1, sizeof **net);
-  rk_status status = *net ? read_contents(path, &contents, message) : out_of_memory(message);
-  if (status == RK_OK) status = parse_file(contents, &file, message);
-  free(contents.bytes);
+  rk_status status = *net ? parse_file(path, &file, message) : out_of_memory(message);
   if (status == RK_OK) status = decode_net(file, policy, value, *net, message);
   if (file) lc0__net__free_unpacked(file, NULL);
   if (status == RK_OK) return RK_OK;
   rk_net_free(*net);
   *net = NULL;
-  return failure(message, status, "%s: %s", path, message->text);
+  return failure(message, status, "%s: %s", path ? path : "the built-in network", message->text);
 }
 
 rk_status rk_net_load(const char *path, rk_net **net, rk_message *message) {
   return rk_net_load_heads(path, NULL, NULL, net, message);
+}
+
+rk_status rk_net_builtin(rk_net **net, rk_message *message) {
+  return rk_net_load(NULL, net, message);
 }

@@ -3,7 +3,7 @@
 list(TRANSFORM parser_sources PREPEND ${root}/ OUTPUT_VARIABLE sources)
 add_library(fuzzed STATIC EXCLUDE_FROM_ALL ${sources} ${root}/src/perft/suite.c
   ${root}/cpu_ref/body.c ${root}/cpu_ref/heads.c ${root}/cpu_ref/layers.c ${root}/cpu_ref/planes.c
-  ${root}/cpu_ref/rules.c
+  ${root}/cpu_ref/rules.c $<TARGET_OBJECTS:builtin_net>
   ${PROJECT_BINARY_DIR}/generated/attack_tables.c ${PROJECT_BINARY_DIR}/generated/weights.pb-c.c)
 add_dependencies(fuzzed librookery) # which generates the last two
 set_target_properties(fuzzed PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # the linter has seen them

@@ -198,7 +198,10 @@ rk_status rk_unique(rk_backend *backend, const rk_game *game, const rk_perft_opt
 
 typedef struct rk_net rk_net;
 
-// Loads an Lc0 weights file, compressed or not.
+// Loads the small network that is built into the library. Free it as any other.
+rk_status rk_net_builtin(rk_net **net, rk_message *message);
+
+// Loads an Lc0 weights file, compressed or not. A NULL `path` means the built-in network.
 rk_status rk_net_load(const char *path, rk_net **net, rk_message *message);
 
 // As rk_net_load, for a file with several heads. `policy` is "vanilla" (the default), "optimistic",
