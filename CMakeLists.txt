@@ -17,6 +17,7 @@ include(cmake/Offload.cmake)
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON) # one compile serves both forms of the library
 include_directories(. src/include ${CMAKE_BINARY_DIR}/generated)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-field-initializers
@@ -67,11 +68,16 @@ endif()
 
 # What reads users' files, which the fuzzers build again.
 set(parser_sources
-  src/base/count.c src/base/message.c
+  src/base/count.c
   src/chess/fen.c src/chess/game.c src/chess/pgn.c src/chess/san.c
-  src/io/record.c src/io/records.c src/io/table.c src/io/text_file.c src/io/unpack.c
+  src/io/reader.c src/io/record.c src/io/records.c src/io/table.c src/io/text_file.c src/io/unpack.c
   src/net/body.c src/net/decode.c src/net/heads.c src/net/load.c src/net/network.c)
 
+# Helpers with no chess in them. The library and the programs each link their own copy.
+add_library(plumbing STATIC src/base/message.c src/base/program.c src/io/npy.c src/io/whole_file.c)
+target_link_libraries(plumbing PUBLIC host_openmp)
+
+# The whole library with nothing hidden, for the unit tests and the like.
 add_library(librookery STATIC ${parser_sources}
   cpu_ref/backend.c cpu_ref/body.c cpu_ref/heads.c cpu_ref/layers.c cpu_ref/perft.c
   cpu_ref/planes.c cpu_ref/rules.c
@@ -81,11 +87,11 @@ add_library(librookery STATIC ${parser_sources}
   offload/perft/perft.c offload/perft/walk.c
   offload/platform/pool.c offload/platform/timeline.c offload/platform/vendor.c
   src/backend.c
-  src/bench/bench.c src/bench/workloads.c
+  src/base/build.c
+  src/bench/bench.c src/bench/public.c src/bench/workloads.c
   src/diff/answers.c src/diff/cases.c src/diff/compare.c src/diff/diagnose.c src/diff/diff.c
-  src/diff/engine.c src/diff/features.c src/diff/games.c src/diff/placement.c src/diff/program.c
+  src/diff/engine.c src/diff/features.c src/diff/games.c src/diff/placement.c src/diff/public.c
   src/diff/recording.c src/diff/round.c src/diff/trace_network.c src/diff/trace_position.c
-  src/io/npy.c src/io/whole_file.c
   src/net/random_net.c
   src/perft/suite.c)
 add_subdirectory(offload/net)
@@ -96,20 +102,25 @@ target_sources(librookery INTERFACE $<TARGET_OBJECTS:kernels> $<TARGET_OBJECTS:n
 set_target_properties(librookery PROPERTIES OUTPUT_NAME rookery)
 list(JOIN rookery_targets "," target_names)
 set_source_files_properties(src/backend.c PROPERTIES COMPILE_DEFINITIONS ROOKERY_TARGETS="${target_names}")
-target_link_libraries(librookery PUBLIC openmp PkgConfig::libraries ${CSV_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
+target_link_libraries(librookery PUBLIC plumbing openmp PkgConfig::libraries ${CSV_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
+include(cmake/Shared.cmake)
+
+# What every installed program links: the public API, and no more of the library.
+add_library(program INTERFACE)
+target_link_libraries(program INTERFACE Rookery::rookery plumbing PkgConfig::libraries ${CSV_LIBRARY} Threads::Threads m)
 
 add_executable(rookery
   src/cli/answer.c src/cli/arrays.c src/cli/backends.c src/cli/board.c src/cli/devices.c src/cli/diff.c
   src/cli/diff_options.c src/cli/eval.c src/cli/findings.c src/cli/job.c src/cli/junit.c
   src/cli/labels.c src/cli/main.c src/cli/moves.c src/cli/net.c src/cli/options.c src/cli/perft.c
   src/cli/plan.c src/cli/report.c src/cli/stream.c src/cli/suite.c src/cli/unique.c src/cli/values.c)
-target_sources(rookery PRIVATE src/cli/bench.c src/cli/bench_files.c)
+target_sources(rookery PRIVATE src/cli/bench.c src/cli/bench_files.c src/cli/only.c)
 add_custom_target(commit BYPRODUCTS generated/commit.h COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}
                   -DOUTPUT=${CMAKE_BINARY_DIR}/generated/commit.h -P ${PROJECT_SOURCE_DIR}/cmake/Commit.cmake)
 add_dependencies(rookery commit)
-target_link_libraries(rookery PRIVATE librookery ${XML_LIBRARY})
+target_link_libraries(rookery PRIVATE program ${XML_LIBRARY})
 configure_file(src/cli/rookery-perftree rookery-perftree COPYONLY)
-install(TARGETS rookery)
+install_program(rookery)
 install(PROGRAMS src/cli/rookery-perftree TYPE BIN)
 
 add_executable(eval_rate bench/eval_rate.c)

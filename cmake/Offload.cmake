@@ -1,6 +1,7 @@
-# The flags of the chosen toolchain, as two interface libraries:
-#   openmp    for all of Rookery's code, and for linking any program that holds the kernels
-#   offload   also, for files with target regions
+# The flags of the chosen toolchain, as three interface libraries:
+#   host_openmp   for all of Rookery's code
+#   openmp        also, for linking whatever holds the kernels
+#   offload       also, for files with target regions
 
 # CMake would drop a repeated word such as -Xarch_device, were the words not one SHELL: item.
 function(as_one_item result)
@@ -11,10 +12,13 @@ function(as_one_item result)
 endfunction()
 
 set(host_flags -fopenmp -fno-math-errno)
-set(link_flags -fopenmp ${toolchain_flags} ${toolchain_link})
+set(host_link -fopenmp)
+set(link_flags ${toolchain_flags})
+set(runtime_folders ${toolchain_folder})
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   # These warn of vectors passed to inline functions or filled by lanes, and of text cut on purpose.
   list(APPEND host_flags -Wno-psabi -Wno-maybe-uninitialized -Wno-format-truncation)
+  list(APPEND host_flags -fno-semantic-interposition) # or it would inline no function that is not static
 elseif(rookery_targets MATCHES "sm_|gfx")
   list(APPEND link_flags -Rpass-missed=openmp-opt) # tools/check_kernels.py reads these remarks
 endif()
@@ -32,9 +36,11 @@ if(ROOKERY_SANITIZE)
     execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libclang_rt.asan-x86_64.so
                     OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
     cmake_path(GET runtime PARENT_PATH runtime_folder)
-    list(APPEND link_flags ${runtime} -Wl,-rpath,${runtime_folder} -Xoffload-linker -z -Xoffload-linker undefs)
+    list(APPEND host_link -Wl,--push-state,--no-as-needed,${runtime},--pop-state)
+    list(APPEND runtime_folders ${runtime_folder})
+    list(APPEND link_flags -Xoffload-linker -z -Xoffload-linker undefs)
   else()
-    list(APPEND link_flags -fsanitize=address,undefined)
+    list(APPEND host_link -fsanitize=address,undefined)
   endif()
 endif()
 
@@ -58,13 +64,17 @@ elseif(NOT rookery_targets STREQUAL "none")
 endif()
 
 list(GET rookery_targets 0 first_target)
+add_library(host_openmp INTERFACE)
+target_compile_options(host_openmp INTERFACE ${host_flags})
+target_compile_definitions(host_openmp INTERFACE ROOKERY_INTRINSICS=$<BOOL:${ROOKERY_INTRINSICS}>
+                           ROOKERY_OFFLOADS=$<NOT:$<STREQUAL:${first_target},none>>)
+target_link_options(host_openmp INTERFACE ${host_link})
+target_link_directories(host_openmp INTERFACE ${runtime_folders}) # which also gives an rpath
+
 add_library(openmp INTERFACE)
 as_one_item(link_item ${link_flags})
-target_compile_options(openmp INTERFACE ${host_flags})
-target_compile_definitions(openmp INTERFACE ROOKERY_INTRINSICS=$<BOOL:${ROOKERY_INTRINSICS}>
-                           ROOKERY_OFFLOADS=$<NOT:$<STREQUAL:${first_target},none>>)
 target_link_options(openmp INTERFACE ${link_item})
-target_link_libraries(openmp INTERFACE ${toolchain_objects})
+target_link_libraries(openmp INTERFACE host_openmp ${toolchain_objects})
 
 add_library(offload INTERFACE)
 as_one_item(offload_item ${offload_flags})

@@ -11,8 +11,8 @@ rk_backend *next_backend(const rk_backend *last, bool with_ref) {
 }
 
 const char *game_text(const rk_game *game) {
-  static GameLine line;
-  return write_game(game, false, &line);
+  static rk_game_line line;
+  return rk_game_write(game, false, &line);
 }
 
 void assert_agree(const Comparison *comparison, size_t positions) {

@@ -31,7 +31,7 @@ static void hold_to_its_check(rk_backend *backend, const Problem *problem, bool 
     if (method == &daxpy_probe) ((ProbeMemory *)trial.state)->turns++;
     if (!workload && method->check(&trial)) fail_msg("%s passes on old results", problem->name);
   } else {
-    assert_contains(trial.message.text, "unsupported");
+    assert_true(trial.unsupported);
   }
   if (trial.state && method->close) method->close(&trial);
   free(trial.state);
@@ -65,23 +65,22 @@ static bool check_toy(Trial *trial) {
   return *(int *)trial->state != trial->variant || failure(&trial->message, false, "it differs");
 }
 
-static rk_status keep_result(void *context, const Result *result, rk_message *text) {
-  (void)text;
-  *(Result *)context = *result;
-  return RK_OK;
+static bool keep_result(const rk_bench_row *row, void *context) {
+  *(rk_bench_row *)context = *row;
+  return true;
 }
 
 TEST(a_fault_in_any_run_is_a_row_with_no_time) {
   static const Method toy = {open_toy, run_toy, check_toy};
   enum { RUNS = 4 }; // one to warm up
-  Result result;
-  const Benchmark benchmark = {*device_of(host), .quick = true, .on_row = keep_result, &result};
+  rk_bench_row result;
+  const rk_bench_options options = {.quick = true, .on_row = keep_result, .context = &result};
   for (int variant = -RUNS; variant <= RUNS; variant++) {
     const Problem problem = {"toy", "x", "", &toy, variant};
-    assert_ok(measure_problem(&benchmark, &problem, RESULT_PROBE, &message));
-    assert_int_equal(result.status, variant < 0   ? RESULT_FAILED
-                                    : variant > 0 ? RESULT_WRONG
-                                                  : RESULT_OK);
+    assert_ok(run_problem(device_of(host), &problem, &options, &message));
+    assert_int_equal(result.status, variant < 0   ? RK_ROW_FAILED
+                                    : variant > 0 ? RK_ROW_WRONG
+                                                  : RK_ROW_OK);
     assert_string_equal(result.detail.text, variant < 0   ? "it broke"
                                             : variant > 0 ? "it differs"
                                                           : "");

@@ -7,13 +7,12 @@ enum { POSITIONS = 100 };
 // A network case is slow on the CPU device, so it runs once there, and the host is left to builds
 // that have no device.
 static void check_case(void **state) {
-  static Outcome outcome;
+  static rk_outcome outcome;
   const Case *const test = *state;
   const bool brief = device && test->work == WORK_NETWORK;
-  const DiffOptions options = {2, POSITIONS, .kinds = GAMES_ALL, .threads = 2, .once = brief};
+  const rk_diff_options options = {2, POSITIONS, .kinds = GAMES_ALL, .threads = 2, .once = brief};
   FOR_KERNEL_BACKENDS (backend) {
     if (brief && backend == host) continue;
-    memset(&outcome, 0, sizeof outcome);
     assert_ok(run_case(test, backend, ref, &options, &outcome, &message));
     if (outcome.finding)
       fail_msg("%s: %s\n%s\n%s\n%s", rk_backend_name(backend), outcome.position.text,

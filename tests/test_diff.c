@@ -5,11 +5,12 @@
 #include "offload/backend.h"
 #include "src/chess/game.h"
 #include "src/diff/diff.h"
+#include "src/diff/features.h"
 #include "tests/support.h"
 
 enum { ROUND = 500 };
 
-static Outcome outcome;
+static rk_outcome outcome;
 static Operations operations; // of the faulty backend
 
 static void start_from(const rk_backend *sound) {
@@ -20,9 +21,9 @@ static void start_from(const rk_backend *sound) {
 static void run_with(const char *name, rk_backend *a, rk_backend *b, size_t positions) {
   Case test = *find_case(name);
   if (test.work == WORK_MOVES) test.batch = ROUND;
-  memset(&outcome, 0, sizeof outcome);
-  assert_ok(run_case(&test, a, b, &(DiffOptions){1, positions, .kinds = GAMES_ALL, .threads = 3},
-                     &outcome, &message));
+  assert_ok(run_case(&test, a, b,
+                     &(rk_diff_options){1, positions, .kinds = GAMES_ALL, .threads = 3}, &outcome,
+                     &message));
 }
 
 static void run_faulty(const char *name, size_t positions) {
@@ -47,9 +48,9 @@ TEST(a_wrong_list_is_shrunk_to_the_men_that_matter) {
   start_from(ref);
   operations.legal_moves = mislist;
   run_faulty("moves", 200);
-  assert_int_equal(outcome.finding, FOUND_DIFFERENCE);
+  assert_int_equal(outcome.finding, RK_FOUND_DIFFERENCE);
   assert_contains(outcome.diagnosis.text, "n is missing");
-  assert_int_equal(outcome.replay, REPLAY_SMALLEST);
+  assert_int_equal(outcome.replay, RK_REPLAY_SMALLEST);
   rk_game *const game = parse(outcome.smallest.text, false);
   assert_in_range(__builtin_popcountll(game->last.side[0] | game->last.side[1]), 3, 4);
   rk_game_free(game);
@@ -89,7 +90,7 @@ TEST(each_kind_of_chess_case_catches_a_fault) {
   run_faulty("perft-2", 4);
   assert_string_equal(outcome.diagnosis.text,
                       "the position is right alone, and wrong in its batch");
-  assert_true(outcome.replay == REPLAY_SEED && outcome.seed == 1 && outcome.positions == 4);
+  assert_true(outcome.replay == RK_REPLAY_SEED && outcome.seed == 1 && outcome.positions == 4);
   run_faulty("perft-stats", 1);
   assert_contains(outcome.detail.text, "upper half of double_discovered_mates is extra");
   run_faulty("unique", 1);
@@ -182,7 +183,8 @@ TEST(fresh_memory_is_poisoned_and_guarded) {
     operations.legal_moves = scribble;
     for (stray = -1; stray <= 10; stray += stray == 0 ? 9 : 1) {
       run_twinned(backend, "moves", 3);
-      assert_int_equal(outcome.finding, stray == -1 || stray == 10 ? FOUND_OVERRUN : FOUND_NOTHING);
+      assert_int_equal(outcome.finding,
+                       stray == -1 || stray == 10 ? RK_FOUND_OVERRUN : RK_FOUND_NOTHING);
     }
     assert_contains(outcome.detail.text, "wrote at byte 10 of an array of 10 bytes");
   }
@@ -201,12 +203,12 @@ TEST(other_team_counts_and_later_rounds_are_compared) {
   start_from(pair);
   operations.legal_moves = spoil_a_move_alone;
   run_twinned(pair, "moves", 5);
-  assert_int_equal(outcome.finding, FOUND_RACE);
+  assert_int_equal(outcome.finding, RK_FOUND_RACE);
   assert_contains(outcome.detail.text, "with a team count of 1");
 
   // Threads take the later rounds, with one team each.
   run_twinned(pair, "moves", 6 * ROUND + 5);
-  assert_int_equal(outcome.finding, FOUND_DIFFERENCE);
+  assert_int_equal(outcome.finding, RK_FOUND_DIFFERENCE);
   assert_int_equal(outcome.compared, 6 * ROUND + 5);
   assert_int_equal(outcome.positions, 5);
   Games games;

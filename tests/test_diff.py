@@ -101,7 +101,7 @@ class Diff(unittest.TestCase):
     def test_bad_usage_exits_2_and_names_the_cause(self):
         for arguments, cause in [
             (["--only=move"], "no case is called 'move'"),
-            (["--only=,"], "nothing was checked"),
+            (["--only=,"], "give some names"),
             (["--only=scan", "--engine", TOY], "nothing was checked"),
             (["--pair=host"], "two backends"),
             (["--kinds=pin"], "played|chess960"),

@@ -1,7 +1,7 @@
 // Counts against published figures, the reference, and an independent count past 2^64.
 #include <glob.h>
+#include <rookery/suite.h>
 
-#include "src/perft/suite.h"
 #include "tests/support.h"
 
 static rk_status try_perft(rk_backend *backend, const char *fen, rk_perft_options options,
@@ -56,27 +56,20 @@ TEST(positions_that_users_bring) {
   assert_int_equal(rows, 19);
 }
 
-static void print_mismatch(void *path, const Mismatch *mismatch) {
+static void print_mismatch(const rk_mismatch *mismatch, void *path) {
   print_error("%s:%zu: depth %d\n", (char *)path, mismatch->line, mismatch->depth);
-}
-
-static void ignore_note(void *context, size_t line, bool error, const char *text) {
-  (void)context, (void)line, (void)error, (void)text;
 }
 
 static void check_suites(const char *pattern, size_t least) {
   glob_t found;
   assert_int_equal(glob(pattern, GLOB_BRACE, NULL, &found), 0);
   FOR_ALL_BACKENDS (backend) {
-    SuiteTotals totals = {0};
+    rk_suite_totals totals = {0};
     for (char **path = found.gl_pathv; *path; path++) {
-      const SuiteOptions options = {strstr(*path, "960") || strstr(*path, ".perft"),
-                                    backend == ref ? 2000 : 100000,
-                                    {0},
-                                    print_mismatch,
-                                    ignore_note,
-                                    *path};
-      assert_ok(run_suite(backend, *path, &options, &totals, &message));
+      const rk_suite_options options = {strstr(*path, "960") || strstr(*path, ".perft"),
+                                        &(rk_count){backend == ref ? 2000 : 100000},
+                                        .on_mismatch = print_mismatch, .context = *path};
+      assert_ok(rk_suite_check(backend, *path, &options, &totals, &message));
     }
     assert_true(totals.checked >= least);
     assert_int_equal(totals.mismatched + totals.bad_lines, 0);

@@ -10,7 +10,7 @@ static const char *summary(const char *suffix, const char *bytes, size_t length)
   *next = '\0';
   RecordReader *reader;
   assert_ok(
-      open_records(scratch_file(suffix, bytes, length), &(InputOptions){0}, &reader, &message));
+      open_records(scratch_file(suffix, bytes, length), &(rk_input_options){0}, &reader, &message));
   for (Record record; next_record(reader, &record, &message) == RK_OK && record.line;
        clear_record(&record)) {
     assert_ok(parse_position(records_options(reader), &record, &message));

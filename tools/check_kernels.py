@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Check the GPU code inside a program, with no GPU.
+"""Check the GPU code inside librookery.so, or a program that holds kernels, with no GPU.
 
 Fails if a kernel runs in generic mode (one thread leads and the rest wait), or if the link's
 remarks say that a local was moved to the heap or that wgmma instructions run one at a time. All

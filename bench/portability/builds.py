@@ -10,6 +10,7 @@ from pathlib import Path
 from portability import FAILURE, FINE, ROOT, InputError, kernels, note
 
 NATIVE = "cuda"
+LIBRARY = "librookery.so.0"
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Build:
     preset: str = ""  # empty for the CUDA driver
     options: tuple[str, ...] = ()
     backend: str = "device"
-    listed: bool = True  # its program holds GPU machine code, whose resources can be listed
+    listed: bool = True  # it holds GPU machine code, whose resources can be listed
 
 
 # They run in this order, and the first that runs on a platform is swept.
@@ -58,8 +59,23 @@ def succeeds(command: list[str], log: Path) -> bool:
         return subprocess.run(command, cwd=ROOT, stdout=file, stderr=file).returncode == 0
 
 
+def kernel_file(name: str, program: Path) -> Path:
+    return program if name == NATIVE else program.with_name(LIBRARY)
+
+
+def add_program(kit: Path, name: str, program: Path) -> None:
+    """Each build has a folder, as a program takes the library that is beside it."""
+    place, link = kit / "builds" / name, kit / "bin" / f"study-{name}"
+    place.mkdir(parents=True, exist_ok=True)
+    for file in {program, kernel_file(name, program)}:
+        shutil.copy(file, place)
+    link.unlink(missing_ok=True)
+    link.symlink_to(Path("../builds", name, program.name))
+
+
 def add_runtime(kit: Path, programs: list[Path]) -> None:
-    subprocess.run([ROOT / "tools/bundle", kit, *programs], check=True, stdout=subprocess.DEVNULL)
+    bundle = [str(ROOT / "tools/bundle"), "--runtime", str(kit), *map(str, programs)]
+    subprocess.run(bundle, check=True, stdout=subprocess.DEVNULL)
     shutil.copy(ROOT / "bench/study", kit)
     ignore = shutil.ignore_patterns("__pycache__")
     shutil.copytree(ROOT / "bench/portability", kit / "portability", ignore=ignore)
@@ -81,17 +97,19 @@ def build_all(folder: Path, only: str | None, archive: Path | None) -> int:
             note(f"{name} failed to build: see {log}")
             status = FAILURE
         else:
-            programs[name] = shutil.copy(place / target, place / f"study-{name}")
+            programs[name] = place / target
     if not programs:
         return FAILURE
 
     if (kit / kernels.FILE).exists():
         shutil.rmtree(kit)
     (kit / "bin").mkdir(parents=True, exist_ok=True)
-    listed = {name: path for name, path in programs.items() if BUILDS[name].listed}
+    listed = {
+        name: kernel_file(name, path) for name, path in programs.items() if BUILDS[name].listed
+    }
     kernels.write(kit / kernels.FILE, [k for n, p in listed.items() for k in kernels.measure(n, p)])
-    for program in programs.values():
-        shutil.copy(program, kit / "bin")
+    for name, program in programs.items():
+        add_program(kit, name, program)
     if archive:
         add_runtime(kit, list(programs.values()))
         with tarfile.open(archive, "w:gz") as file:

@@ -35,8 +35,7 @@ static float dot_simd(const Vectors *v) {
 }
 
 static rk_status open_cpu(Trial *trial) {
-  if (trial->device->offloads)
-    return failure(&trial->message, RK_FAILURE, "unsupported: this measures the host");
+  if (trial->device->offloads) return measures_only(trial, "the host");
   Vectors *const v = trial->state = aligned_alloc(_Alignof(Vectors), sizeof *v);
   if (!v) return out_of_memory(&trial->message);
   for (int i = 0; i < TERMS; i++) {

@@ -21,7 +21,7 @@ static float number_at(uint32_t salt, int row, int k) {
 enum { INPUT_SALT = 1, WEIGHT_SALT = 1 << 20 };
 
 static rk_status open_matrix(Trial *trial) {
-  const rk_status status = device_require_numbers(trial->device, &trial->message);
+  const rk_status status = require_numbers(trial);
   if (status != RK_OK) return status;
   const bool gpu = trial->device->gpu;
   Dense *const d = trial->state = malloc(sizeof *d);

@@ -34,12 +34,8 @@ static void stir_later(const Device *device, uint32_t *word, uint32_t turns) {
   }
 }
 
-static rk_status needs_gpu(Trial *trial) {
-  return failure(&trial->message, RK_FAILURE, "unsupported: this measures a GPU");
-}
-
 static rk_status open_launches(Trial *trial) {
-  if (trial->variant == LAUNCH_NOWAIT && !trial->device->gpu) return needs_gpu(trial);
+  if (trial->variant == LAUNCH_NOWAIT && !trial->device->gpu) return measures_only(trial, "a GPU");
   const rk_status status = open_words(trial);
   if (status == RK_OK && !trial->pool.failed)
     device_zero(trial->device, ((ProbeMemory *)trial->state)->words, sizeof(uint32_t));
@@ -93,7 +89,7 @@ static void close_copy(Trial *trial) {
 }
 
 static rk_status open_copy_as(Trial *trial, int variant) {
-  if (!trial->device->gpu) return needs_gpu(trial);
+  if (!trial->device->gpu) return measures_only(trial, "a GPU");
   Copy *const copy = trial->state = calloc(1, sizeof *copy);
   if (!copy) return out_of_memory(&trial->message);
   *copy = (Copy){

@@ -1,7 +1,7 @@
 // Arithmetic on rk_count, on the host.
 #pragma once
 
-#include <rookery/rookery.h>
+#include "src/base/message.h"
 
 typedef unsigned __int128 Wide;
 
@@ -11,6 +11,16 @@ static inline rk_count count_of(Wide wide) {
 }
 
 // Reads `length` decimal digits. False if there are none, or others, or the number is too large.
-bool parse_wide(const char *text, size_t length, Wide *number);
+static inline bool parse_wide(const char *text, size_t length, Wide *number) {
+  *number = 0;
+  for (size_t i = 0; i < length; i++) {
+    const unsigned digit = text[i] - '0';
+    if (digit > 9 || *number > (~(Wide)0 - digit) / 10) return false;
+    *number = *number * 10 + digit;
+  }
+  return length > 0;
+}
 
-rk_status count_overflowed(rk_message *message);
+static inline rk_status count_overflowed(rk_message *message) {
+  return failure(message, RK_FAILURE, "the count does not fit in 128 bits");
+}

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "offload/backend.h"
-#include "src/base/array.h"
 #include "src/base/message.h"
 
 // A trial, with the backend and the timeline that it alone uses.
@@ -41,38 +40,32 @@ typedef struct {
   double seconds, memory, transfer, kernel;
 } Timing;
 
-static ResultStatus status_of_failure(const Trial *trial) {
-  return strncmp(trial->message.text, "unsupported", strlen("unsupported")) == 0
-             ? RESULT_UNSUPPORTED
-             : RESULT_FAILED;
-}
-
 // Leaves the run's events in the timeline.
-static ResultStatus time_run(Stand *stand, Timing *timing) {
+static rk_row_status time_run(Stand *stand, Timing *timing) {
   Trial *const trial = &stand->trial;
   Timeline *const timeline = &stand->timeline;
   timeline->count = 0;
   const double start = omp_get_wtime();
-  if (stand->problem->method->run(trial) != RK_OK) return status_of_failure(trial);
+  if (stand->problem->method->run(trial) != RK_OK) return RK_ROW_FAILED;
   const double seconds = omp_get_wtime() - start;
   keep_event(timeline, (Event){stand->problem->name, EVENT_RUN, .start = start});
-  if (timeline->failed) return failure(&trial->message, RESULT_FAILED, "out of memory");
+  if (timeline->failed) return failure(&trial->message, RK_ROW_FAILED, "out of memory");
   *timing = (Timing){seconds, busy_seconds(timeline, EVENT_MEMORY),
                      busy_seconds(timeline, EVENT_COPY), busy_seconds(timeline, EVENT_KERNEL)};
   const size_t events = timeline->count;
   const bool right = stand->problem->method->check(trial);
   timeline->count = events;
-  return right ? RESULT_OK : RESULT_WRONG;
+  return right ? RK_ROW_OK : RK_ROW_WRONG;
 }
 
 // The steps stay once two runs in a row are long enough: one may have been interrupted.
-static ResultStatus warm_up(Stand *stand, Timing *timing) {
+static rk_row_status warm_up(Stand *stand, Timing *timing) {
   enum { MOST_STEPS = 1 << 16 };
   const double enough = stand->trial.quick ? 0.003 : 0.02;
   for (int long_runs = 0;;) {
-    const ResultStatus status = time_run(stand, timing);
+    const rk_row_status status = time_run(stand, timing);
     long_runs = timing->seconds < enough ? 0 : long_runs + 1;
-    if (status != RESULT_OK || !stand->problem->method->scales || long_runs == 2 ||
+    if (status != RK_ROW_OK || !stand->problem->method->scales || long_runs == 2 ||
         stand->trial.steps >= MOST_STEPS)
       return status;
     if (long_runs == 0) stand->trial.steps *= timing->seconds < enough / 8 ? 4 : 2;
@@ -86,32 +79,32 @@ static int compare_timings(const void *a, const void *b) {
 
 // An odd number, which is smaller for slow runs.
 static int count_runs(double seconds, bool quick) {
-  return seconds > (quick ? 1 : 3) ? 1 : quick || seconds > 0.1 ? 3 : MOST_RUNS;
+  return seconds > (quick ? 1 : 3) ? 1 : quick || seconds > 0.1 ? 3 : RK_MAX_RUNS;
 }
 
-static void keep_trace(const Timeline *timeline, Timeline *trace) {
-  if (!GROW(trace->events, trace->capacity, trace->count + timeline->count)) {
-    trace->failed = true;
-    return;
-  }
-  memcpy(trace->events + trace->count, timeline->events, timeline->count * sizeof(Event));
-  trace->count += timeline->count;
+static void tell_events(const rk_bench_options *options, const Timeline *timeline) {
+  static const char *const kinds[] = {"kernel", "copy", "memory", "run"};
+  for (const Event *e = timeline->events; e < timeline->events + timeline->count; e++)
+    options->on_event(&(rk_event){e->name, kinds[e->kind], e->thread, e->bytes, e->start, e->end},
+                      options->context);
 }
 
-static Result measure_row(const Benchmark *benchmark, Stand *stand, ResultKind kind, int batch) {
+static rk_bench_row measure_row(const rk_bench_options *options, Stand *stand, int batch) {
   Trial *const trial = &stand->trial;
   if (batch > 0) trial->batch = batch;
-  Result row = {stand->problem, kind, .batch = trial->batch};
-  Timing timings[MOST_RUNS] = {0};
-  row.status = stand->status == RK_OK ? warm_up(stand, timings) : status_of_failure(trial);
-  const int runs = row.status == RESULT_OK ? count_runs(timings[0].seconds, trial->quick) : 0;
-  for (int i = 0; i < runs && row.status == RESULT_OK; i++)
+  rk_bench_row row = {.batch = trial->batch};
+  Timing timings[RK_MAX_RUNS] = {0};
+  row.status = stand->status == RK_OK ? warm_up(stand, timings)
+               : trial->unsupported   ? RK_ROW_UNSUPPORTED
+                                      : RK_ROW_FAILED;
+  const int runs = row.status == RK_ROW_OK ? count_runs(timings[0].seconds, trial->quick) : 0;
+  for (int i = 0; i < runs && row.status == RK_ROW_OK; i++)
     row.status = time_run(stand, &timings[i]);
-  if (row.status != RESULT_OK) {
+  if (row.status != RK_ROW_OK) {
     row.detail = trial->message;
     return row;
   }
-  if (benchmark->trace) keep_trace(&stand->timeline, benchmark->trace);
+  if (options->on_event) tell_events(options, &stand->timeline);
   for (row.runs = 0; row.runs < runs; row.runs++)
     row.raw_seconds[row.runs] = timings[row.runs].seconds;
   qsort(timings, runs, sizeof *timings, compare_timings);
@@ -136,56 +129,67 @@ static int list_batches(const Stand *stand, int sizes[MOST_BATCHES]) {
   return count;
 }
 
-rk_status measure_problem(const Benchmark *benchmark, const Problem *problem, ResultKind kind,
+static rk_status tell_row(const rk_bench_options *options, const rk_bench_row *row,
                           rk_message *message) {
+  if (!options->on_row || options->on_row(row, options->context)) return RK_OK;
+  return failure(message, RK_CANCELLED, "interrupted");
+}
+
+static rk_status measure_problem(const Device *device, const Problem *problem,
+                                 const rk_bench_options *options, rk_message *message) {
   Stand stand;
-  open_stand(&stand, problem, benchmark->device, benchmark->quick);
+  open_stand(&stand, problem, *device, options->quick);
   int sizes[MOST_BATCHES];
   rk_status status = RK_OK;
   for (int i = 0, count = list_batches(&stand, sizes); status == RK_OK && i < count; i++) {
-    const Result row = measure_row(benchmark, &stand, kind, sizes[i]);
-    status = benchmark->on_row(benchmark->context, &row, message);
+    const rk_bench_row row = measure_row(options, &stand, sizes[i]);
+    status = tell_row(options, &row, message);
   }
   close_stand(&stand);
   return status;
 }
 
 // At the largest batch size of a quick run.
-static Result measure_setting(const Benchmark *benchmark, const Problem *problem, int teams,
-                              int team_size) {
-  Device device = benchmark->device;
+static rk_bench_row measure_setting(Device device, const Problem *problem,
+                                    const rk_bench_options *options, int teams, int team_size) {
   device.teams = teams;
   if (team_size > 0) device.team_size = team_size;
   Stand stand;
-  open_stand(&stand, problem, device, benchmark->quick || problem->method->batches);
+  open_stand(&stand, problem, device, options->quick || problem->method->batches);
   int sizes[MOST_BATCHES];
   const int count = list_batches(&stand, sizes);
-  Result row = measure_row(benchmark, &stand, RESULT_SWEEP, sizes[count - 1]);
+  rk_bench_row row = measure_row(options, &stand, sizes[count - 1]);
   row.teams = teams;
   row.team_size = team_size;
   close_stand(&stand);
   return row;
 }
 
-rk_status sweep_problem(const Benchmark *benchmark, const Problem *problem, rk_message *message) {
+static rk_status sweep_problem(const Device *device, const Problem *problem,
+                               const rk_bench_options *options, rk_message *message) {
   enum { LEAST_GPU_TEAMS = 128, MOST_GPU_TEAMS = 8192, MOST_SETTINGS = 48 };
-  const Device *const device = &benchmark->device;
   const int most = device->gpu ? MOST_GPU_TEAMS : device->teams,
-            factor = device->gpu && benchmark->quick ? 4 : 2;
+            factor = device->gpu && options->quick ? 4 : 2;
   const bool sized = problem->method->sized && device->threads > 1;
-  Result *const rows = calloc(MOST_SETTINGS, sizeof *rows), *next = rows, *best = NULL;
+  rk_bench_row *const rows = calloc(MOST_SETTINGS, sizeof *rows), *next = rows, *best = NULL;
   if (!rows) return out_of_memory(message);
   for (int teams = device->gpu ? LEAST_GPU_TEAMS : 1; teams < most * factor; teams *= factor) {
     for (int size = sized ? least_team_size(device) : device->threads; size <= device->threads;
          size *= 2, next++) {
-      *next = measure_setting(benchmark, problem, teams < most ? teams : most, sized ? size : 0);
-      if (next->status == RESULT_OK && (!best || next->seconds < best->seconds)) best = next;
+      *next =
+          measure_setting(*device, problem, options, teams < most ? teams : most, sized ? size : 0);
+      if (next->status == RK_ROW_OK && (!best || next->seconds < best->seconds)) best = next;
     }
   }
   if (best) best->best = true;
   rk_status status = RK_OK;
-  for (const Result *row = rows; status == RK_OK && row < next; row++)
-    status = benchmark->on_row(benchmark->context, row, message);
+  for (const rk_bench_row *row = rows; status == RK_OK && row < next; row++)
+    status = tell_row(options, row, message);
   free(rows);
   return status;
+}
+
+rk_status run_problem(const Device *device, const Problem *problem, const rk_bench_options *options,
+                      rk_message *message) {
+  return (options->sweep ? sweep_problem : measure_problem)(device, problem, options, message);
 }

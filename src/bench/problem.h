@@ -2,6 +2,7 @@
 #pragma once
 
 #include "offload/platform/pool.h"
+#include "src/base/message.h"
 
 // A problem on its way through the benchmark.
 typedef struct {
@@ -20,8 +21,22 @@ typedef struct {
   double work, flops, bytes;
 
   double setup_seconds; // of `open`, on the device's behalf and not on making inputs
-  rk_message message;   // begins with "unsupported" if the problem cannot be put to this device
+  bool unsupported;     // by this device or build, which is why `open` failed
+  rk_message message;
 } Trial;
+
+// For an `open` that needs the kernels of numbers.h.
+static inline rk_status require_numbers(Trial *trial) {
+  const rk_status status = device_require_numbers(trial->device, &trial->message);
+  trial->unsupported = status != RK_OK;
+  return status;
+}
+
+// For an `open` on the wrong kind of device. `needed` is the right one.
+static inline rk_status measures_only(Trial *trial, const char *needed) {
+  trial->unsupported = true;
+  return failure(&trial->message, RK_FAILURE, "unsupported: this measures %s", needed);
+}
 
 enum { MOST_BATCHES = 8 };
 

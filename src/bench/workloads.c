@@ -151,7 +151,8 @@ static void net_batches(const Trial *trial, int sizes[MOST_BATCHES]) {
 }
 
 static rk_status open_net(Trial *trial) {
-  rk_status status = open_state(trial);
+  rk_status status = require_numbers(trial);
+  if (status == RK_OK) status = open_state(trial);
   if (status != RK_OK) return status;
   State *const s = trial->state;
   rk_message *const message = &trial->message;

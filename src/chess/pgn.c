@@ -71,7 +71,7 @@ static void unescape(char *value) {
 }
 
 static void keep_tag(Reading *reading, Word name, Word value) {
-  const InputOptions *const options = reading->pgn->options;
+  const rk_input_options *const options = reading->pgn->options;
   for (size_t i = 0; i < options->tag_count; i++) {
     if (!word_is(name, options->tags[i])) continue;
     rk_message message;

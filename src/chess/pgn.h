@@ -5,7 +5,7 @@
 
 typedef struct {
   TextFile *file;
-  const InputOptions *options;
+  const rk_input_options *options;
   bool skimming;      // the next game is not wanted, so its moves are not played
   const char *cursor; // in the current line; NULL before the next
 } Pgn;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "src/cli/labels.h"
 
@@ -12,7 +13,7 @@ static int best_first(const void *left, const void *right) {
 }
 
 static void set_temperature(Answer *answer, double temperature) {
-  double weights[MAX_LEGAL_MOVES], sum = 0;
+  double weights[RK_MAX_MOVES], sum = 0;
   for (size_t i = 0; i < answer->count; i++) {
     weights[i] = exp(((double)answer->moves[i].logit - answer->moves[0].logit) / temperature);
     sum += weights[i];
@@ -21,7 +22,7 @@ static void set_temperature(Answer *answer, double temperature) {
     answer->moves[i].probability = (float)(weights[i] / sum);
 }
 
-void make_answer(const Layout *layout, const Record *record, const rk_evaluation *values,
+void make_answer(const Layout *layout, const rk_record *record, const rk_evaluation *values,
                  Answer *answer) {
   const OutputOptions *const output = layout->output;
   answer->values = values;
@@ -38,9 +39,9 @@ void make_answer(const Layout *layout, const Record *record, const rk_evaluation
 
 // ---- JSON ----
 
-static json_t *json_policy(const Layout *layout, const Record *record, const Answer *answer,
+static json_t *json_policy(const Layout *layout, const rk_record *record, const Answer *answer,
                            bool logits) {
-  NamedMove named[MAX_LEGAL_MOVES];
+  NamedMove named[RK_MAX_MOVES];
   for (size_t i = 0; i < answer->shown; i++) {
     rk_move_text(record->game, answer->moves[i].move, named[i].text);
     named[i].index = (uint16_t)i;
@@ -54,7 +55,7 @@ static json_t *json_policy(const Layout *layout, const Record *record, const Ans
   return policy;
 }
 
-static void append_played(json_t **row, const Record *record, const Answer *answer) {
+static void append_played(json_t **row, const rk_record *record, const Answer *answer) {
   const rk_policy_entry *const played = answer->played;
   char text[RK_MOVE_TEXT_SIZE] = "";
   if (played) rk_move_text(record->game, played->move, text);
@@ -63,7 +64,7 @@ static void append_played(json_t **row, const Record *record, const Answer *answ
   append_json(row, "played_rank", played ? json_integer(played_rank(answer)) : json_null());
 }
 
-bool print_json_answer(const Layout *layout, const Record *record, const Answer *answer,
+bool print_json_answer(const Layout *layout, const rk_record *record, const Answer *answer,
                        FILE *out) {
   json_t *row = json_labels(layout->input, record);
   if (!answer) return print_json_row(row, out);
@@ -96,13 +97,14 @@ static void print_number_cell(bool present, double number, FILE *out) {
   if (present) fprintf(out, "%.7g", number);
 }
 
-static void print_move_cell(const Record *record, const rk_policy_entry *entry, FILE *out) {
+static void print_move_cell(const rk_record *record, const rk_policy_entry *entry, FILE *out) {
   char text[RK_MOVE_TEXT_SIZE] = "";
   if (entry) rk_move_text(record->game, entry->move, text);
   fprintf(out, ",%s", text);
 }
 
-static void print_policy_cell(const Record *record, const Answer *answer, bool logits, FILE *out) {
+static void print_policy_cell(const rk_record *record, const Answer *answer, bool logits,
+                              FILE *out) {
   fputc(',', out);
   for (size_t i = 0; answer && i < answer->shown; i++) {
     const rk_policy_entry *const entry = &answer->moves[i];
@@ -112,7 +114,8 @@ static void print_policy_cell(const Record *record, const Answer *answer, bool l
   }
 }
 
-void print_csv_answer(const Layout *layout, const Record *record, const Answer *answer, FILE *out) {
+void print_csv_answer(const Layout *layout, const rk_record *record, const Answer *answer,
+                      FILE *out) {
   const rk_evaluation v = answer ? *answer->values : (rk_evaluation){0};
   char fen[RK_FEN_SIZE] = "";
   if (answer) rk_game_fen(record->game, fen);

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -35,7 +36,7 @@ struct Arrays {
 
 static rk_status open_files(Arrays *self, const char *folder, rk_message *message) {
   const Layout *const layout = self->layout;
-  const bool pgn = layout->input->format == INPUT_PGN;
+  const bool pgn = layout->input->format == RK_INPUT_PGN;
   const struct {
     const char *name;
     bool wanted;
@@ -113,12 +114,12 @@ static void put_policy(Arrays *self, ArrayName name, const Answer *answer) {
 }
 
 // For a bad record, `answer` is NULL.
-static void put_row(Arrays *self, const Record *record, const Answer *answer) {
+static void put_row(Arrays *self, const rk_record *record, const Answer *answer) {
   const rk_evaluation *const v = answer ? answer->values : NULL;
   const rk_policy_entry *const played = answer ? answer->played : NULL;
   put_integer(self, LINE, (int64_t)record->line);
   put_integer(self, GAME, (int64_t)record->game_number);
-  put_integer(self, PLY, record->game ? (int64_t)record->game->length : -1);
+  put_integer(self, PLY, record->game ? (int64_t)rk_game_length(record->game) : -1);
   put_floats(self, Q, v ? &v->q : NULL);
   put_floats(self, WDL, v ? v->wdl : NULL);
   put_floats(self, MOVES_LEFT, v ? &v->moves_left : NULL);
@@ -133,7 +134,7 @@ static void put_row(Arrays *self, const Record *record, const Answer *answer) {
 rk_status write_arrays(Arrays *self, const Batch *batch, rk_message *message) {
   const rk_evaluation *values = (const rk_evaluation *)batch->results;
   for (size_t i = 0; i < batch->count; i++) {
-    const Record *const record = &batch->records[i];
+    const rk_record *const record = &batch->records[i];
     Answer answer;
     if (record->game) make_answer(self->layout, record, values++, &answer);
     put_row(self, record, record->game ? &answer : NULL);

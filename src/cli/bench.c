@@ -1,12 +1,10 @@
 // rookery bench
 #include <stdlib.h>
-#include <string.h>
 
-#include "offload/backend.h"
 #include "src/base/array.h"
 #include "src/base/message.h"
 #include "src/cli/bench_files.h"
-#include "src/cli/values.h"
+#include "src/cli/only.h"
 #include "src/io/whole_file.h"
 
 enum { QUICK = 512, LIST, ONLY, SWEEP, CSV, TRACE };
@@ -46,75 +44,58 @@ static error_t take_option(int key, char *text, struct argp_state *state) {
 
 const struct argp bench_options = {table, take_option};
 
-// A sweep has only the first.
-static const Problem *const lists[] = {workloads, probes};
+static const char *problem_name(size_t problem) { return rk_problem_describe(problem).name; }
 
-static size_t list_count(const BenchChoices *choices) { return choices->sweep ? 1 : LENGTH(lists); }
-
-// A word is a whole name, or else a pattern.
-static bool word_names(const char *word, const Problem *problem) {
-  for (size_t i = 0; i < LENGTH(lists); i++)
-    for (const Problem *named = lists[i]; named->name; named++)
-      if (strcmp(word, named->name) == 0) return named == problem;
-  return matches_name(word, problem->name);
-}
-
-static bool is_chosen(const BenchChoices *choices, const Problem *problem) {
-  const char *words = choices->only;
-  for (Item item; words && take_item(&words, &item);)
-    if (word_names(item.text, problem)) return true;
-  return !choices->only;
+// A sweep has only the workloads.
+static Only only_problems(const BenchChoices *choices) {
+  size_t count = rk_problem_count();
+  while (choices->sweep && rk_problem_describe(count - 1).probe) count--;
+  return (Only){choices->only, count, problem_name};
 }
 
 static rk_status check_choices(const BenchChoices *choices, rk_message *message) {
-  const char *words = choices->only;
-  if (words && !take_item(&(const char *){words}, &(Item){""}))
-    return failure(message, RK_BAD_INPUT, "--only: give some names: see --list");
-  for (Item item; words && take_item(&words, &item);) {
-    bool known = false;
-    for (size_t i = 0; i < list_count(choices); i++)
-      for (const Problem *problem = lists[i]; problem->name; problem++)
-        known |= word_names(item.text, problem);
-    if (!known)
-      return failure(message, RK_BAD_INPUT, "--only: no workload%s is called '%s': see --list",
-                     choices->sweep ? "" : " or probe", excerpt(item.text, strlen(item.text)).text);
-  }
-  const rk_status status =
-      choices->csv ? check_saving(choices->csv, &choices->trace, 1, message) : RK_OK;
+  rk_status status = check_only(only_problems(choices),
+                                choices->sweep ? "workload" : "workload or probe", message);
+  if (status == RK_OK && choices->csv)
+    status = check_saving(choices->csv, &choices->trace, 1, message);
   return status == RK_OK && choices->trace ? check_saving(choices->trace, NULL, 0, message)
                                            : status;
 }
 
 static void list_problems(const Options *options) {
-  for (size_t i = 0; i < list_count(&options->bench); i++) {
-    for (const Problem *p = lists[i]; p->name; p++) {
-      if (!is_chosen(&options->bench, p)) continue;
-      if (options->json)
-        print_json(json_pack("{ss ss ss ss}", "problem", p->name, "kind", i ? "probe" : "workload",
-                             "unit", p->unit, "about", p->about));
-      else
-        printf("%-18s %-12s %s\n", p->name, p->unit, p->about);
-    }
+  const Only only = only_problems(&options->bench);
+  for (size_t i = 0; i < only.count; i++) {
+    if (!is_chosen(only, i)) continue;
+    const rk_problem p = rk_problem_describe(i);
+    if (options->json)
+      print_json(json_pack("{ss ss ss ss}", "problem", p.name, "kind",
+                           p.probe ? "probe" : "workload", "unit", p.unit, "about", p.about));
+    else
+      printf("%-18s %-12s %s\n", p.name, p.unit, p.about);
   }
 }
 
 typedef struct {
   const Options *options;
-  const Device *device;
-  FILE *csv; // the rows so far
+  rk_backend *backend;
+  rk_problem problem; // that is running
+  FILE *csv;          // the rows so far
+  Trace trace;
   size_t rows;
   int result;
+  rk_status status; // of writing the last row
+  rk_message message;
 } Report;
 
-static void print_line(const Result *row, bool first) {
+static void print_line(rk_problem problem, const rk_bench_row *row, bool first) {
   if (first)
     printf("%-18s %6s %6s %4s %19s %10s %10s %10s %10s\n", "", "batch", "teams", "size", "rate",
            "ms", "kernels", "copies", "set-up");
-  printf("%-18s %6.0d %6.0d %4.0d ", row->problem->name, row->batch, row->teams, row->team_size);
-  if (row->status != RESULT_OK) {
+  printf("%-18s %6.0d %6.0d %4.0d ", problem.name, row->batch, row->teams, row->team_size);
+  if (row->status != RK_ROW_OK) {
     printf("%s%s\n",
-           row->status == RESULT_WRONG    ? "WRONG: "
-           : row->status == RESULT_FAILED ? "FAILED: "
+           row->status == RK_ROW_WRONG    ? "WRONG: "
+           : row->status == RK_ROW_FAILED ? "FAILED: "
                                           : "",
            row->detail.text);
     return;
@@ -122,7 +103,7 @@ static void print_line(const Result *row, bool first) {
   double rate = row->work / row->seconds;
   const char *prefix = " kMGTP";
   for (; rate >= 1000 && prefix[1]; prefix++) rate /= 1000;
-  printf("%5.4g %c %-11s %10.3f %10.3f %10.3f %10.3f\n", rate, *prefix, row->problem->unit,
+  printf("%5.4g %c %-11s %10.3f %10.3f %10.3f %10.3f\n", rate, *prefix, problem.unit,
          1e3 * row->seconds, 1e3 * row->kernel_seconds, 1e3 * row->transfer_seconds,
          1e3 * row->setup_seconds);
   if (!row->best) return;
@@ -139,23 +120,21 @@ static rk_status keep_row(Report *report, json_t *json, rk_message *message) {
   return RK_OK;
 }
 
-static rk_status on_row(void *context, const Result *measured, rk_message *message) {
-  Report *const report = context;
+static rk_status write_row(Report *report, rk_bench_row row, rk_message *message) {
   const Options *const options = report->options;
-  Result row = *measured;
-  if (row.kind != RESULT_SWEEP) {
+  if (!options->bench.sweep) {
     row.teams = options->backend.teams;
     row.team_size = options->backend.team_size;
   }
-  if (row.status == RESULT_WRONG) report->result = worse(report->result, EXIT_DISAGREE);
-  if (row.status == RESULT_FAILED) report->result = worse(report->result, EXIT_RESOURCE);
-  json_t *const json = row_json(report->device, &row);
+  if (row.status == RK_ROW_WRONG) report->result = worse(report->result, EXIT_DISAGREE);
+  if (row.status == RK_ROW_FAILED) report->result = worse(report->result, EXIT_RESOURCE);
+  json_t *const json = row_json(report->backend, report->problem, options->bench.sweep, &row);
   if (!json) return out_of_memory(message);
   hold_signals(true);
   if (options->json)
     print_json(json_incref(json));
   else
-    print_line(&row, report->rows == 0);
+    print_line(report->problem, &row, report->rows == 0);
   rk_status status = write_text(stdout, "", 0, message);
   if (status == RK_OK && options->bench.csv) status = keep_row(report, json, message);
   hold_signals(false);
@@ -164,16 +143,33 @@ static rk_status on_row(void *context, const Result *measured, rk_message *messa
   return status;
 }
 
-static rk_status run_problems(const Benchmark *benchmark, const BenchChoices *choices,
-                              rk_message *message) {
+static bool on_row(const rk_bench_row *row, void *context) {
+  Report *const report = context;
+  report->status = write_row(report, *row, &report->message);
+  return report->status == RK_OK;
+}
+
+static void on_event(const rk_event *event, void *context) {
+  Trace *const trace = &((Report *)context)->trace;
+  if (GROW(trace->events, trace->capacity, trace->count + 1))
+    trace->events[trace->count++] = *event;
+  else
+    trace->failed = true;
+}
+
+static rk_status run_problems(Report *report, rk_message *message) {
+  const BenchChoices *const choices = &report->options->bench;
+  const rk_bench_options options = {choices->quick, choices->sweep, on_row,
+                                    choices->trace ? on_event : NULL, report};
+  const Only only = only_problems(choices);
   rk_status status = RK_OK;
-  for (size_t i = 0; i < list_count(choices); i++)
-    for (const Problem *problem = lists[i]; status == RK_OK && problem->name; problem++)
-      if (is_chosen(choices, problem))
-        status = choices->sweep ? sweep_problem(benchmark, problem, message)
-                                : measure_problem(benchmark, problem,
-                                                  i ? RESULT_PROBE : RESULT_WORKLOAD, message);
-  return status;
+  for (size_t i = 0; status == RK_OK && i < only.count; i++) {
+    report->problem = rk_problem_describe(i);
+    if (is_chosen(only, i)) status = rk_bench_run(report->backend, i, &options, message);
+  }
+  if (report->status == RK_OK) return status;
+  *message = report->message;
+  return report->status;
 }
 
 int bench_command(const Options *options) {
@@ -185,20 +181,17 @@ int bench_command(const Options *options) {
   if (status == RK_OK && !choices->list) status = open_backend(options, &backend, &message);
   if (!backend) return finish(status, &message);
 
-  Timeline trace = {0};
-  Report report = {options, device_of(backend)};
-  const Benchmark benchmark = {*report.device, choices->quick, choices->trace ? &trace : NULL,
-                               on_row, &report};
-  status = run_problems(&benchmark, choices, &message);
+  Report report = {options, backend};
+  status = run_problems(&report, &message);
   int result = worse(report.result, finish(status, &message));
   hold_signals(true); // no draft is left behind
   if (report.csv && status == RK_OK)
     result = worse(result, finish(save_whole(report.csv, choices->csv, &message), &message));
   if (choices->trace && status == RK_OK)
-    result = worse(result, finish(save_trace(&trace, choices->trace, &message), &message));
+    result = worse(result, finish(save_trace(&report.trace, choices->trace, &message), &message));
   hold_signals(false);
   if (report.csv) fclose(report.csv);
-  free(trace.events);
+  free(report.trace.events);
   rk_backend_close(backend);
   return result;
 }

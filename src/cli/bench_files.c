@@ -4,7 +4,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "build_facts.h"
 #include "commit.h"
 #include "src/base/message.h"
 #include "src/cli/labels.h"
@@ -12,53 +11,38 @@
 
 enum { BENCH_FORMAT = 1 };
 
-// Such as "Rookery clang-19 sm_90 plain".
-static json_t *application_of(const Device *device) {
-#ifdef __clang__
-  const char *const compiler = "clang";
-  const int major = __clang_major__;
-#else
-  const char *const compiler = "gcc";
-  const int major = __GNUC__;
-#endif
-  return json_sprintf("Rookery %s-%d %s%s", compiler, major,
-                      device->offloads ? rk_targets() : "host",
-                      device->gpu && !ROOKERY_INTRINSICS ? " plain" : "");
-}
-
-// A CPU's figures depend on the threads too.
-static json_t *platform_of(const Device *device, int threads) {
-  char text[sizeof device->model + 32];
-  snprintf(text, sizeof text, "%s, %d thread%s", device->model, threads, threads == 1 ? "" : "s");
-  return json_text(device->gpu ? device->model : text);
-}
-
 static json_t *whole_or_null(int number) { return number ? json_integer(number) : json_null(); }
 static json_t *real_if(bool known, double number) {
   return known ? json_real(number) : json_null();
 }
 
-json_t *row_json(const Device *device, const Result *row) {
-  static const char *const kinds[] = {"workload", "probe", "sweep"};
+json_t *row_json(const rk_backend *backend, rk_problem problem, bool sweep,
+                 const rk_bench_row *row) {
   static const char *const statuses[] = {"ok", "wrong", "failed", "unsupported"};
-  const bool ok = row->status == RESULT_OK;
+  const rk_bench_labels labels = rk_bench_describe(backend);
+  const rk_build_facts build = rk_build_describe();
+  const bool ok = row->status == RK_ROW_OK;
   json_t *raw = json_array();
   for (int i = 0; i < row->runs; i++) append_json(&raw, NULL, json_real(row->raw_seconds[i]));
   char date[sizeof "2000-01-01T00:00:00Z"];
   strftime(date, sizeof date, "%FT%TZ", gmtime(&(time_t){time(NULL)}));
   return json_pack(
       "{si ss so so so ss ss ss so so so so so so so so so so so so ss ss so ss ss ss}", "format",
-      BENCH_FORMAT, "problem", row->problem->name, "platform", platform_of(device, device->teams),
-      "application", application_of(device), "fom", real_if(ok, row->work / row->seconds), "unit",
-      row->problem->unit, "kind", kinds[row->kind], "status", statuses[row->status], "detail",
+      BENCH_FORMAT, "problem", problem.name, "platform", json_text(labels.platform), "application",
+      json_string(labels.application), "fom", real_if(ok, row->work / row->seconds), "unit",
+      problem.unit, "kind",
+      sweep           ? "sweep"
+      : problem.probe ? "probe"
+                      : "workload",
+      "status", statuses[row->status], "detail",
       json_text(row->best ? "the best" : row->detail.text), "batch", whole_or_null(row->batch),
       "teams", whole_or_null(row->teams), "team_size", whole_or_null(row->team_size), "work",
       real_if(ok, row->work), "flops", real_if(row->flops > 0, row->flops), "bytes",
       real_if(row->bytes > 0, row->bytes), "seconds", real_if(ok, row->seconds), "setup_seconds",
       real_if(ok, row->setup_seconds), "transfer_seconds", real_if(ok, row->transfer_seconds),
       "kernel_seconds", real_if(ok, row->kernel_seconds), "raw_seconds", raw, "commit",
-      BUILD_COMMIT, "compiler", BUILD_COMPILER, "flags", json_text(BUILD_FLAGS), "target",
-      rk_targets(), "backend", device->offloads ? "device" : "host", "date", date);
+      BUILD_COMMIT, "compiler", build.compiler, "flags", json_text(build.flags), "target",
+      rk_targets(), "backend", rk_backend_name(backend), "date", date);
 }
 
 void print_bench_header(json_t *row, FILE *out) {
@@ -82,18 +66,16 @@ void print_bench_row(json_t *row, FILE *out) {
   }
 }
 
-rk_status save_trace(const Timeline *trace, const char *path, rk_message *message) {
-  static const char *const kinds[] = {"kernel", "copy", "memory", "run"};
+rk_status save_trace(const Trace *trace, const char *path, rk_message *message) {
   double origin = trace->count > 0 ? trace->events[0].start : 0;
   for (size_t i = 0; i < trace->count; i++)
     origin = trace->events[i].start < origin ? trace->events[i].start : origin;
   json_t *events = json_array();
-  for (const Event *e = trace->events; e < trace->events + trace->count; e++)
+  for (const rk_event *e = trace->events; e < trace->events + trace->count; e++)
     append_json(&events, NULL,
-                json_pack("{ss ss ss si si sf sf s{sI}}", "name", e->name, "cat", kinds[e->kind],
-                          "ph", "X", "pid", 1, "tid", e->thread + 1, "ts",
-                          1e6 * (e->start - origin), "dur", 1e6 * (e->end - e->start), "args",
-                          "bytes", (json_int_t)e->bytes));
+                json_pack("{ss ss ss si si sf sf s{sI}}", "name", e->name, "cat", e->kind, "ph",
+                          "X", "pid", 1, "tid", e->thread + 1, "ts", 1e6 * (e->start - origin),
+                          "dur", 1e6 * (e->end - e->start), "args", "bytes", (json_int_t)e->bytes));
   json_t *const whole = json_pack("{so}", "traceEvents", events);
   FILE *const draft = tmpfile();
   rk_status status = whole && !trace->failed ? RK_OK : out_of_memory(message);

@@ -5,7 +5,7 @@
 
 enum { BEST_MOVES = 8, BAR_WIDTH = 30 };
 
-static void print_move(const Layout *layout, const Record *record, const Answer *answer,
+static void print_move(const Layout *layout, const rk_record *record, const Answer *answer,
                        const rk_policy_entry *entry, FILE *out) {
   char text[RK_MOVE_TEXT_SIZE];
   rk_move_text(record->game, entry->move, text);
@@ -15,13 +15,13 @@ static void print_move(const Layout *layout, const Record *record, const Answer 
   fputs(entry == answer->played ? " (played)\n" : "\n", out);
 }
 
-void print_board(const Layout *layout, const Record *record, const Answer *answer, FILE *out) {
+void print_board(const Layout *layout, const rk_record *record, const Answer *answer, FILE *out) {
   const rk_evaluation *const v = answer->values;
   char fen[RK_FEN_SIZE];
   rk_game_fen(record->game, fen);
   print_squares(fen, out);
-  fprintf(out, "%s\n%s to move: q %+.3f", fen, record->game->last.black_to_move ? "Black" : "White",
-          v->q);
+  fprintf(out, "%s\n%s to move: q %+.3f", fen,
+          rk_game_black_to_move(record->game) ? "Black" : "White", v->q);
   if (layout->wdl)
     fprintf(out, ", win %.1f%%, draw %.1f%%, loss %.1f%%", 100 * v->wdl[0], 100 * v->wdl[1],
             100 * v->wdl[2]);

@@ -5,18 +5,16 @@
 
 #include "src/cli/findings.h"
 #include "src/cli/plan.h"
-#include "src/diff/recording.h"
 #include "src/io/whole_file.h"
 
 static void list_cases(const Options *options) {
-  for (const Case *test = cases; test < cases + case_count; test++) {
-    if (!is_named(options, test)) continue;
-    rk_message about;
-    describe_case(test, &about);
+  for (size_t i = 0; i < rk_case_count(); i++) {
+    if (!is_chosen(only_cases(options), i)) continue;
+    const rk_case test = rk_case_describe(i);
     if (options->json)
-      print_json(json_pack("{ss ss}", "case", test->name, "about", about.text));
+      print_json(json_pack("{ss ss}", "case", test.name, "about", test.about.text));
     else
-      printf("%-24s %s\n", test->name, about.text);
+      printf("%-24s %s\n", test.name, test.about.text);
   }
 }
 
@@ -41,18 +39,17 @@ static rk_status run_and_record(Plan *plan, Task task, rk_message *message) {
   return temporary_failed(message);
 }
 
-static rk_status run_one(Tour *tour, const Case *test, size_t pair, rk_message *message) {
+static rk_status run_one(Tour *tour, size_t test, size_t pair, rk_message *message) {
   Plan *const plan = tour->plan;
   const Options *const options = plan->options;
   const double share = (tour->end - omp_get_wtime()) / (double)tour->jobs_left--;
-  const Task task = {(int)(test - cases),
+  const Task task = {(int)test,
                      plan->pairs[pair],
                      plan->positions,
                      options->diff.seconds > 0 ? fmax(share, 1e-9) : 0,
                      descriptor_of(plan->games),
                      pair == 0 ? descriptor_of(plan->record) : 0,
-                     descriptor_of(plan->recorded),
-                     plan->starts ? plan->starts[test - cases] : 0};
+                     descriptor_of(plan->recorded)};
   const rk_status status = run_and_record(plan, task, message);
   if (status != RK_OK) return status;
   const Job *const job = plan->runner.job;
@@ -74,14 +71,15 @@ static rk_status run_one(Tour *tour, const Case *test, size_t pair, rk_message *
 
 static rk_status run_all(Tour *tour, rk_message *message) {
   const Plan *const plan = tour->plan;
+  const size_t case_count = rk_case_count();
   for (size_t i = 0; i < plan->pair_count * case_count; i++)
-    tour->jobs_left += will_run(plan, &cases[i % case_count], plan->pairs[i / case_count]);
+    tour->jobs_left += will_run(plan, i % case_count, plan->pairs[i / case_count]);
   if (tour->jobs_left == 0)
     return failure(message, RK_BAD_INPUT, "nothing was checked: none of those cases can run here");
   rk_status status = RK_OK;
   for (size_t i = 0; status == RK_OK && i < plan->pair_count * case_count; i++)
-    if (will_run(plan, &cases[i % case_count], plan->pairs[i / case_count]))
-      status = run_one(tour, &cases[i % case_count], i / case_count, message);
+    if (will_run(plan, i % case_count, plan->pairs[i / case_count]))
+      status = run_one(tour, i % case_count, i / case_count, message);
   return status;
 }
 
@@ -92,7 +90,7 @@ static int save_files(const Tour *tour) {
   rk_message message;
   rk_status status = RK_OK;
   hold_signals(true); // no draft is left behind
-  if (diff->record) status = end_recording(plan->record, &message);
+  if (diff->record) status = rk_recording_end(plan->record, &message);
   if (diff->record && status == RK_OK) status = save_whole(plan->record, diff->record, &message);
   int result = finish(status, &message);
   if (diff->junit)
@@ -105,7 +103,7 @@ static int save_files(const Tour *tour) {
 int diff_command(const Options *options) {
   if (options->diff.job) return serve_job(options);
   rk_message message;
-  rk_status status = check_only(options, &message);
+  rk_status status = check_only(only_cases(options), "case", &message);
   if (status == RK_OK && options->diff.list) list_cases(options);
   if (status != RK_OK || options->diff.list) return finish(status, &message);
 

@@ -24,7 +24,7 @@ static const struct argp_option table[] = {
     {"seed", SEED, "N", 0, "Of the random positions and networks (default 1)", 1},
     {"positions", POSITIONS, "N", 0, "How many (default 1000); slow cases take a share", 1},
     {"seconds", SECONDS, "N", 0, "Go on for about so long instead", 1},
-    {"kinds", KINDS, "A,B", 0, "Of positions: " GAME_KIND_NAMES, 1},
+    {"kinds", KINDS, "A,B", 0, "Of positions: " RK_POSITION_KINDS, 1},
     {"only", ONLY, "A,B", 0, "Only these cases: names, first words or patterns", 1},
     {"list", LIST, NULL, 0, "List the cases, and run none", 1},
     {"timeout", TIMEOUT, "SECONDS", 0, "A step that takes longer has hung (default 120)", 1},
@@ -42,8 +42,8 @@ static void read_kinds(const struct argp_state *state, const char *text, DiffCho
   d->kind_names = text;
   d->kinds = 0;
   for (Item item; take_item(&text, &item);)
-    d->kinds |= 1 << read_choice(state, "--kinds", item.text, GAME_KIND_NAMES);
-  if (!d->kinds) argp_error(state, "--kinds: give some of " GAME_KIND_NAMES);
+    d->kinds |= 1 << read_choice(state, "--kinds", item.text, RK_POSITION_KINDS);
+  if (!d->kinds) argp_error(state, "--kinds: give some of " RK_POSITION_KINDS);
 }
 
 static void read_pair(const struct argp_state *state, const char *text, DiffChoices *d) {
@@ -75,8 +75,6 @@ static void check_choices(const struct argp_state *state, const Options *o, Diff
               d->paired || d->record || d->engine);
   refuse_both(state, "--against, which has its own positions,", d->against, "a choice of positions",
               given || d->kinds || d->positions || d->seconds > 0);
-  if (!d->kinds)
-    d->kinds = !d->engine ? GAMES_ALL : o->chess960 ? GAMES_PLAYED | GAMES_CHESS960 : GAMES_PLAYED;
 }
 
 static error_t take_option(int key, char *text, struct argp_state *state) {

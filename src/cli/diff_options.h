@@ -2,8 +2,7 @@
 #pragma once
 
 #include <argp.h>
-
-#include "src/diff/games.h"
+#include <rookery/diff.h>
 
 // Who may be on one side of a comparison.
 typedef enum { PARTY_DEVICE, PARTY_HOST, PARTY_REF, PARTY_ENGINE, PARTY_RECORD } Party;
@@ -18,7 +17,7 @@ typedef struct {
   uint64_t seed;
   size_t positions; // 0 unless given
   double seconds, timeout;
-  GameKinds kinds;
+  unsigned kinds;
   bool list, paired, script;
   Pair pair;
   const char *kind_names, *only, *engine, *record, *against, *junit; // NULL unless given

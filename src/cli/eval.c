@@ -11,7 +11,7 @@ typedef struct {
   rk_net *net;
   Backends backends;
   rk_evaluator *evaluators[MOST_DEVICES];
-  RecordReader *reader;
+  rk_reader *reader;
   Layout layout;
   bool terminal;
   Arrays *arrays;
@@ -50,7 +50,7 @@ static rk_status compute(void *context, Batch *batch, rk_message *message) {
   return RK_OK;
 }
 
-static bool print(const void *context, const Batch *batch, const Record *record, size_t index,
+static bool print(const void *context, const Batch *batch, const rk_record *record, size_t index,
                   FILE *text) {
   const Judge *const self = context;
   const Layout *const layout = &self->layout;
@@ -86,10 +86,10 @@ static rk_status open_judge(const Options *options, Judge *self, rk_message *mes
   if (status != RK_OK) return status;
 
   self->layout = (Layout){&options->output,
-                          records_options(self->reader),
+                          &rk_reader_describe(self->reader)->options,
                           rk_net_has_wdl(self->net),
                           rk_net_has_moves_left(self->net),
-                          records_have_moves(self->reader),
+                          rk_reader_describe(self->reader)->has_moves,
                           options->eval.embedding ? rk_net_describe(self->net).channels : 0};
   const OutputFormat format = options->output.format;
   self->terminal = format == OUTPUT_DEFAULT && !options->json && isatty(STDOUT_FILENO);
@@ -111,7 +111,7 @@ int eval_command(const Options *options) {
   const int result =
       status == RK_OK ? run_stream(options, self.reader, &stream) : finish(status, &message);
   close_arrays(self.arrays);
-  close_records(self.reader);
+  rk_reader_close(self.reader);
   for (size_t i = 0; i < self.backends.count; i++) rk_evaluator_close(self.evaluators[i]);
   close_backends(&self.backends);
   rk_net_free(self.net);

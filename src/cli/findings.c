@@ -24,9 +24,10 @@ static void add_number(FILE *line, const char *name, uint64_t number, bool given
 }
 
 static void add_input(FILE *line, const Options *options) {
-  const InputOptions *const input = &options->input;
+  const rk_input_options *const input = &options->input;
   if (options->file_count) add_word(line, options->files[0]);
-  if (input->format >= INPUT_PGN) add_word(line, input->format == INPUT_PGN ? "--pgn" : "--csv");
+  if (input->format >= RK_INPUT_PGN)
+    add_word(line, input->format == RK_INPUT_PGN ? "--pgn" : "--csv");
   add_option(line, "--fen-column", input->fen_column);
   add_option(line, "--moves-column", input->moves_column);
   add_number(line, "--play", input->play, input->play_some);
@@ -45,7 +46,7 @@ static void add_parties(FILE *line, const Options *options, const Job *job) {
     if (pair.second != PARTY_HOST) add_option(line, "--backend", party_name(options, pair.second));
   } else if (pair.second != PARTY_RECORD) {
     fprintf(line, " --pair %s,%s", first, party_name(options, pair.second));
-  } else if (job->outcome.replay != REPLAY_SEED) {
+  } else if (job->outcome.replay != RK_REPLAY_SEED) {
     fprintf(line, " --pair %s,ref", first);
   } else {
     add_option(line, "--backend", first);
@@ -58,12 +59,12 @@ static void add_parties(FILE *line, const Options *options, const Job *job) {
 }
 
 static void add_positions(FILE *line, const Options *options, const Job *job) {
-  const Outcome *const outcome = &job->outcome;
-  if (outcome->replay != REPLAY_SEED) {
-    add_number(line, "--seed", outcome->seed, cases[job->task.test].work == WORK_NETWORK);
+  const rk_outcome *const outcome = &job->outcome;
+  if (outcome->replay != RK_REPLAY_SEED) {
+    add_number(line, "--seed", outcome->seed, rk_case_describe(job->task.test).network);
     add_option(line, "--fen",
-               outcome->replay == REPLAY_SMALLEST ? outcome->smallest.text
-                                                  : outcome->position.text);
+               outcome->replay == RK_REPLAY_SMALLEST ? outcome->smallest.text
+                                                     : outcome->position.text);
   } else if (job->task.games) {
     add_number(line, "--seed", options->diff.seed, true);
     add_number(line, "--positions", options->diff.positions, options->diff.positions);
@@ -76,14 +77,14 @@ static void add_positions(FILE *line, const Options *options, const Job *job) {
 }
 
 static json_t *command_for(const Options *options, const Job *job) {
-  const Case *const test = &cases[job->task.test];
+  const rk_case test = rk_case_describe(job->task.test);
   char *text = NULL;
   size_t length;
   FILE *const line = open_memstream(&text, &length);
   if (!line) return NULL;
-  fprintf(line, "rookery diff --only %s", test->name);
+  fprintf(line, "rookery diff --only %s", test.name);
   add_parties(line, options, job);
-  add_option(line, "--net", test->takes_net ? options->net : NULL);
+  add_option(line, "--net", test.takes_net ? options->net : NULL);
   add_positions(line, options, job);
   const bool written = !ferror(line);
   json_t *const command = fclose(line) == 0 && written && text ? json_text(text) : NULL;
@@ -93,14 +94,16 @@ static json_t *command_for(const Options *options, const Job *job) {
 
 static const char *suspect_of(const Job *job) {
   const Pair pair = job->task.pair;
-  const Finding finding = job->outcome.finding;
+  const rk_finding finding = job->outcome.finding;
   if (pair.first == PARTY_ENGINE) return "the engine. With --backend ref, the reference judges it";
-  if (finding == FOUND_RACE)
+  if (finding == RK_FOUND_RACE)
     return "a missing barrier or atomic, or a result that depends on the team";
-  if (finding == FOUND_OVERRUN) return "the edge of a block or tile, or the size of an allocation";
-  if (finding != FOUND_DIFFERENCE)
+  if (finding == RK_FOUND_OVERRUN)
+    return "the edge of a block or tile, or the size of an allocation";
+  if (finding != RK_FOUND_DIFFERENCE)
     return "what the process wrote to stderr, and that backend's kernels";
-  if (cases[job->task.test].check) return "offload/platform/, the compiler or its runtime";
+  if (rk_case_describe(job->task.test).primitive)
+    return "offload/platform/, the compiler or its runtime";
   if (pair.second == PARTY_RECORD) return "what differs between the two builds";
   if (pair.first != PARTY_DEVICE && pair.second != PARTY_DEVICE)
     return "the shared logic in offload/";
@@ -115,21 +118,21 @@ static void add_text(json_t **row, const char *key, const char *text) {
 
 json_t *job_row(const Options *options, const Job *job) {
   static const char *const results[] = {"ok", "different", "race", "overrun", "crash", "hang"};
-  const Case *const test = &cases[job->task.test];
-  const Outcome *const o = &job->outcome;
+  const rk_case test = rk_case_describe(job->task.test);
+  const rk_outcome *const o = &job->outcome;
   json_t *row =
-      json_pack("{ss s[ss] ss sI sI sf sf sf so}", "case", test->name, "backends",
+      json_pack("{ss s[ss] ss sI sI sf sf sf so}", "case", test.name, "backends",
                 party_name(options, job->task.pair.first),
-                test->check ? "loops" : party_name(options, job->task.pair.second), "result",
+                test.primitive ? "loops" : party_name(options, job->task.pair.second), "result",
                 !o->finding && job->status != RK_OK ? "error" : results[o->finding], "positions",
                 (json_int_t)o->compared, "different",
-                (json_int_t)(o->different ? o->different : o->finding != FOUND_NOTHING),
+                (json_int_t)(o->different ? o->different : o->finding != RK_FOUND_NOTHING),
                 "largest_error", o->worst, "tolerance_used", o->used, "seconds", job->seconds,
                 "seed", json_sprintf("%" PRIu64, options->diff.seed));
-  if (!test->check) {
+  if (!test.primitive) {
     json_t *features = json_object();
-    for (Feature i = 0; i < FEATURE_COUNT; i++)
-      append_json(&features, feature_name(i), json_integer((json_int_t)o->features[i]));
+    for (int i = 0; i < RK_FEATURE_COUNT; i++)
+      append_json(&features, rk_feature_name(i), json_integer((json_int_t)o->features[i]));
     append_json(&row, "features", features);
   }
   if (!o->finding && job->status == RK_OK) return row;
@@ -199,9 +202,10 @@ void print_summary(const json_t *rows, uint64_t seed, FILE *out) {
   if (richest) {
     fprintf(out, "\nAmong the %lld positions of %s:\n", whole_at(richest, "positions"),
             text_at(richest, "case"));
-    for (Feature i = 0; i < FEATURE_COUNT; i++)
-      fprintf(out, "%11lld %-*s%s", whole_at(json_object_get(richest, "features"), feature_name(i)),
-              i % 3 == 2 ? 0 : 18, feature_name(i), i % 3 == 2 ? "\n" : "");
+    for (int i = 0; i < RK_FEATURE_COUNT; i++)
+      fprintf(out, "%11lld %-*s%s",
+              whole_at(json_object_get(richest, "features"), rk_feature_name(i)),
+              i % 3 == 2 ? 0 : 18, rk_feature_name(i), i % 3 == 2 ? "\n" : "");
   }
   fprintf(out, "\n%zu of %zu cases agree (seed %" PRIu64 ")\n", agreeing, json_array_size(rows),
           seed);

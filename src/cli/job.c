@@ -12,8 +12,7 @@
 #include <unistd.h>
 
 #include "src/base/message.h"
-#include "src/diff/engine.h"
-#include "src/diff/program.h"
+#include "src/base/program.h"
 
 const char *party_name(const Options *options, Party party) {
   static const char *const names[] = {"device", "host", "ref", "engine", "record"};
@@ -43,7 +42,7 @@ void close_runner(Runner *runner) {
 
 // What was found before the end stands.
 static void explain_ending(const Options *options, int ending, Job *job) {
-  Outcome *const outcome = &job->outcome;
+  rk_outcome *const outcome = &job->outcome;
   const bool hung = WIFSIGNALED(ending) && WTERMSIG(ending) == SIGALRM;
   rk_message how;
   describe_ending(ending, &how);
@@ -52,7 +51,7 @@ static void explain_ending(const Options *options, int ending, Job *job) {
     set_message(&outcome->diagnosis, "%s%sthe search %s", outcome->diagnosis.text,
                 outcome->diagnosis.text[0] ? "; then " : "", how.text);
   } else {
-    outcome->finding = hung ? FOUND_HANG : FOUND_CRASH;
+    outcome->finding = hung ? RK_FOUND_HANG : RK_FOUND_CRASH;
     set_message(&outcome->detail, "the process %s, in %.*s", how.text, (int)sizeof job->who + 8,
                 job->done     ? "its exit"
                 : job->who[0] ? job->who
@@ -91,7 +90,7 @@ rk_status run_job(Runner *runner, Task task, rk_message *message) {
 }
 
 // Each step has the time limit afresh. An engine has its own, which must come first.
-static void on_step(void *context, const char *who) {
+static void on_step(const char *who, void *context) {
   const Runner *const runner = context;
   const DiffChoices *const diff = &runner->options->diff;
 #pragma omp critical(job_step)
@@ -105,45 +104,56 @@ static void end_group(int number) {
   _exit(EXIT_RESOURCE);
 }
 
-static rk_status open_party(Runner *runner, Party party, const EngineOptions *engine,
-                            rk_backend **backend, rk_message *message) {
-  on_step(runner, party_name(runner->options, party));
-  if (party == PARTY_ENGINE) return open_engine(engine, backend, message);
+// The first party is an engine or a backend.
+typedef struct {
+  rk_engine *engine;
+  rk_backend *a, *b;
+} Parties;
+
+static rk_status open_party(Runner *runner, Party party, rk_engine **engine, rk_backend **backend,
+                            rk_message *message) {
   Options options = *runner->options;
+  const DiffChoices *const diff = &options.diff;
+  on_step(party_name(&options, party), runner);
+  if (party == PARTY_ENGINE)
+    return rk_engine_open(&(rk_engine_options){diff->engine, diff->script, options.chess960,
+                                               diff->timeout, on_step, runner},
+                          engine, message);
   options.backend.kind = RK_BACKEND_DEVICE + (party == PARTY_RECORD ? PARTY_REF : party);
   return open_backend(&options, backend, message);
 }
 
-static rk_status open_file(int descriptor, const char *mode, long start, FILE **file,
-                           rk_message *message) {
+static rk_status open_file(int descriptor, const char *mode, FILE **file, rk_message *message) {
   if (descriptor == 0) return RK_OK;
   *file = fdopen(descriptor, mode);
-  if (*file && fseek(*file, start, *mode == 'a' ? SEEK_END : SEEK_SET) == 0) return RK_OK;
+  if (*file && fseek(*file, 0, *mode == 'a' ? SEEK_END : SEEK_SET) == 0) return RK_OK;
   return failure(message, RK_FAILURE, "cannot open a temporary file: %s", strerror(errno));
 }
 
-static rk_status run_task(Runner *runner, rk_backend *a, rk_backend *b, rk_message *message) {
+static rk_status run_task(Runner *runner, Parties parties, rk_message *message) {
   const Options *const options = runner->options;
   const Task task = runner->job->task;
   rk_net *net = NULL;
-  rk_status status =
-      options->net && cases[task.test].takes_net ? rk_net_load(options->net, &net, message) : RK_OK;
-  DiffOptions diff = {options->diff.seed,
-                      task.positions,
-                      task.seconds,
-                      options->diff.kinds,
-                      options->chess960,
-                      .threads =
-                          options->backend.threads ? options->backend.threads : omp_get_num_procs(),
-                      net,
-                      .on_step = on_step,
-                      runner};
-  if (status == RK_OK) status = open_file(task.games, "r", 0, &diff.games, message);
-  if (status == RK_OK) status = open_file(task.record, "a", 0, &diff.record, message);
+  rk_status status = options->net && rk_case_describe(task.test).takes_net
+                         ? rk_net_load(options->net, &net, message)
+                         : RK_OK;
+  rk_diff_options diff = {options->diff.seed,
+                          task.positions,
+                          task.seconds,
+                          options->diff.kinds,
+                          options->chess960,
+                          .threads = options->backend.threads,
+                          net,
+                          .on_step = on_step,
+                          .context = runner};
+  if (status == RK_OK) status = open_file(task.games, "r", &diff.games, message);
+  if (status == RK_OK) status = open_file(task.record, "a", &diff.record, message);
+  if (status == RK_OK) status = open_file(task.recorded, "r", &diff.recorded, message);
+  rk_outcome *const outcome = &runner->job->outcome;
   if (status == RK_OK)
-    status = open_file(task.recorded, "r", task.recorded_start, &diff.recorded, message);
-  if (status == RK_OK)
-    status = run_case(&cases[task.test], a, b, &diff, &runner->job->outcome, message);
+    status = parties.engine
+                 ? rk_diff_engine(task.test, parties.engine, parties.b, &diff, outcome, message)
+                 : rk_diff_run(task.test, parties.a, parties.b, &diff, outcome, message);
   if (diff.games) fclose(diff.games);
   if (diff.record) fclose(diff.record); // each round has been flushed
   if (diff.recorded) fclose(diff.recorded);
@@ -161,20 +171,20 @@ int serve_job(const Options *options) {
   signal(SIGTERM, end_group); // with any engine
   prctl(PR_SET_PDEATHSIG, SIGTERM);
 
-  const DiffChoices *const diff = &options->diff;
-  const EngineOptions engine = {diff->engine,  diff->script, options->chess960,
-                                diff->timeout, on_step,      &runner};
   const Pair pair = job->task.pair;
-  rk_backend *a = NULL, *b = NULL;
-  rk_status status = open_party(&runner, pair.first, &engine, &a, &job->message);
+  Parties parties = {0};
+  rk_status status = open_party(&runner, pair.first, &parties.engine, &parties.a, &job->message);
   if (status == RK_OK)
-    snprintf(job->description, sizeof job->description, "%s", rk_backend_description(a));
+    snprintf(job->description, sizeof job->description, "%s",
+             parties.engine ? rk_engine_description(parties.engine)
+                            : rk_backend_description(parties.a));
   if (status == RK_OK && job->task.test >= 0) {
-    status = open_party(&runner, pair.second, &engine, &b, &job->message);
-    if (status == RK_OK) status = run_task(&runner, a, b, &job->message);
+    status = open_party(&runner, pair.second, NULL, &parties.b, &job->message);
+    if (status == RK_OK) status = run_task(&runner, parties, &job->message);
   }
-  (pair.first == PARTY_ENGINE ? close_engine : rk_backend_close)(a);
-  rk_backend_close(b);
+  rk_engine_close(parties.engine);
+  rk_backend_close(parties.a);
+  rk_backend_close(parties.b);
   job->status = status;
   job->done = true;
   return EXIT_SUCCESS;

@@ -3,15 +3,13 @@
 #pragma once
 
 #include "src/cli/report.h"
-#include "src/diff/diff.h"
 
 typedef struct {
   int test; // its place among the cases, or -1 just to open the first party and describe it
   Pair pair;
   size_t positions;
   double seconds;
-  int games, record, recorded; // descriptors of DiffOptions' files, or 0
-  long recorded_start;
+  int games, record, recorded; // descriptors of the files of rk_diff_options, or 0
 } Task;
 
 // In memory that both processes share.
@@ -22,7 +20,7 @@ typedef struct {
   char description[160];
   rk_status status;
   rk_message message;
-  Outcome outcome;
+  rk_outcome outcome;
   double seconds;
 } Job;
 

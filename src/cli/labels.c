@@ -2,25 +2,23 @@
 
 #include <csv.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "src/chess/position.h"
-
-static json_t *json_tags(const InputOptions *input, const Record *record) {
+static json_t *json_tags(const rk_input_options *input, const rk_record *record) {
   json_t *tags = json_object();
   for (size_t i = 0; i < input->tag_count; i++)
-    append_json(&tags, input->tags[i],
-                tag_of(record, i) ? json_text(tag_of(record, i)) : json_null());
+    append_json(&tags, input->tags[i], record->tags[i] ? json_text(record->tags[i]) : json_null());
   return tags;
 }
 
-json_t *json_labels(const InputOptions *input, const Record *record) {
+json_t *json_labels(const rk_input_options *input, const rk_record *record) {
   json_t *row = record->game ? json_object()
                              : json_pack("{sI so}", "line", (json_int_t)record->line, "error",
-                                         json_text(record->message.text));
+                                         json_text(record->note));
   if (record->id) append_json(&row, "id", json_text(record->id));
   if (record->game_number) append_json(&row, "game", json_integer((json_int_t)record->game_number));
   if (record->game_number && record->game)
-    append_json(&row, "ply", json_integer((json_int_t)record->game->length));
+    append_json(&row, "ply", json_integer((json_int_t)rk_game_length(record->game)));
   if (input->tag_count > 0) append_json(&row, "tags", json_tags(input, record));
   if (record->game) {
     char fen[RK_FEN_SIZE];
@@ -56,23 +54,23 @@ void print_text_cell(const char *text, FILE *out) {
   print_csv_text(text, out);
 }
 
-void print_label_header(const InputOptions *input, FILE *out) {
-  fputs(input->format == INPUT_PGN ? "line,game,ply" : "line,id", out);
+void print_label_header(const rk_input_options *input, FILE *out) {
+  fputs(input->format == RK_INPUT_PGN ? "line,game,ply" : "line,id", out);
   for (size_t i = 0; i < input->tag_count; i++) print_text_cell(input->tags[i], out);
 }
 
-void print_label_cells(const InputOptions *input, const Record *record, FILE *out) {
+void print_label_cells(const rk_input_options *input, const rk_record *record, FILE *out) {
   fprintf(out, "%zu", record->line);
-  if (input->format != INPUT_PGN)
+  if (input->format != RK_INPUT_PGN)
     print_text_cell(record->id, out);
   else if (record->game)
-    fprintf(out, ",%zu,%zu", record->game_number, record->game->length);
+    fprintf(out, ",%zu,%zu", record->game_number, rk_game_length(record->game));
   else
     fprintf(out, ",%zu,", record->game_number);
-  for (size_t i = 0; i < input->tag_count; i++) print_text_cell(tag_of(record, i), out);
+  for (size_t i = 0; i < input->tag_count; i++) print_text_cell(record->tags[i], out);
 }
 
-void print_error_cell(const Record *record, FILE *out) {
-  print_text_cell(record->game ? NULL : record->message.text, out);
+void print_error_cell(const rk_record *record, FILE *out) {
+  print_text_cell(record->game ? NULL : record->note, out);
   fputc('\n', out);
 }

@@ -2,21 +2,20 @@
 #pragma once
 
 #include "src/cli/report.h"
-#include "src/io/record.h"
 
 // An object with the record's id, game, ply, tags and FEN; for a bad record, its line and error.
-json_t *json_labels(const InputOptions *input, const Record *record);
+json_t *json_labels(const rk_input_options *input, const rk_record *record);
 
 // Prints and frees a row. False if there was no memory for it.
 bool print_json_row(json_t *row, FILE *out);
 
 // The first cells of a CSV row, with no comma after the last.
-void print_label_header(const InputOptions *input, FILE *out);
-void print_label_cells(const InputOptions *input, const Record *record, FILE *out);
+void print_label_header(const rk_input_options *input, FILE *out);
+void print_label_cells(const rk_input_options *input, const rk_record *record, FILE *out);
 
 // A cell that a spreadsheet takes as text; NULL gives an empty one. The second has a comma first.
 void print_csv_text(const char *text, FILE *out);
 void print_text_cell(const char *text, FILE *out);
 
 // The last cell of a CSV row, and the line's end.
-void print_error_cell(const Record *record, FILE *out);
+void print_error_cell(const rk_record *record, FILE *out);

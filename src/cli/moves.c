@@ -1,6 +1,5 @@
 // rookery moves
 #include "src/base/array.h"
-#include "src/chess/game.h"
 #include "src/cli/labels.h"
 #include "src/cli/stream.h"
 
@@ -8,7 +7,7 @@ enum { BATCH_SIZE = 4096 };
 
 typedef struct {
   rk_backend *backend;
-  RecordReader *reader;
+  rk_reader *reader;
   rk_move_list lists[BATCH_SIZE];
 } Lister;
 
@@ -31,12 +30,13 @@ static rk_status compute(void *context, Batch *batch, rk_message *message) {
   return RK_OK;
 }
 
-static bool print(const void *context, const Batch *batch, const Record *record, size_t index,
+static bool print(const void *context, const Batch *batch, const rk_record *record, size_t index,
                   FILE *text) {
-  json_t *row = json_labels(records_options(((const Lister *)context)->reader), record);
+  json_t *row =
+      json_labels(&rk_reader_describe(((const Lister *)context)->reader)->options, record);
   if (record->game) {
     const rk_move_list list = ((const rk_move_list *)batch->results)[index];
-    NamedMove named[MAX_LEGAL_MOVES];
+    NamedMove named[RK_MAX_MOVES];
     for (size_t i = 0; i < list.count; i++)
       rk_move_text(record->game, list.moves[i], named[i].text);
     sort_by_text(named, list.count);
@@ -55,7 +55,7 @@ int moves_command(const Options *options) {
   const Stream stream = {BATCH_SIZE, compute, print, .context = &self};
   const int result =
       status == RK_OK ? run_stream(options, self.reader, &stream) : finish(status, &message);
-  close_records(self.reader);
+  rk_reader_close(self.reader);
   rk_backend_close(self.backend);
   return result;
 }

@@ -89,13 +89,13 @@ static const struct {
     {TAKES_EVAL, {"embedding", EMBEDDING, NULL, 0, "npy: give the body's output too", 4}},
 };
 
-static void take_tags(const struct argp_state *state, char *text, InputOptions *input) {
+static void take_tags(const struct argp_state *state, char *text, rk_input_options *input) {
   for (char *rest, *name = strtok_r(text, ",", &rest); name; name = strtok_r(NULL, ",", &rest)) {
     json_t *const key = json_string(name);
     if (!key) argp_error(state, "--tags: a name is not UTF-8");
     json_decref(key);
-    if (input->tag_count == MAX_TAGS)
-      argp_error(state, "--tags: the limit is %d", MAX_TAGS);
+    if (input->tag_count == RK_MAX_TAGS)
+      argp_error(state, "--tags: the limit is %d", RK_MAX_TAGS);
     else
       input->tags[input->tag_count++] = name + strspn(name, " ");
   }
@@ -175,8 +175,8 @@ static error_t take_option(int key, char *text, struct argp_state *state) {
     break;
   }
   case MAX_NODES: o->max_nodes = read_number(state, "--max-nodes", text, 0, ~(Wide)0); break;
-  case PGN: o->input.format = INPUT_PGN; break;
-  case CSV: o->input.format = INPUT_CSV; break;
+  case PGN: o->input.format = RK_INPUT_PGN; break;
+  case CSV: o->input.format = RK_INPUT_CSV; break;
   case FEN_COLUMN: o->input.fen_column = text; break;
   case MOVES_COLUMN: o->input.moves_column = text; break;
   case ID_COLUMN: o->input.id_column = text; break;

@@ -1,9 +1,10 @@
 // The command line.
 #pragma once
 
+#include <rookery/reader.h>
+
 #include "src/base/count.h"
 #include "src/cli/diff_options.h"
-#include "src/io/record.h"
 
 // The groups of options that a command may take.
 enum {
@@ -58,7 +59,7 @@ typedef struct {
   DeviceList devices;
   rk_perft_options perft;
   rk_eval_options eval;
-  InputOptions input;
+  rk_input_options input;
   OutputOptions output;
   bool chess960, json, divide, stats, perftree;
   const char *fen, *moves, *net, *policy_head, *value_head;

@@ -1,12 +1,11 @@
 // rookery perft
-#include "src/chess/game.h"
 #include "src/cli/report.h"
 
 typedef struct {
   int columns;
   size_t move_count; // 0 unless the count is divided
-  NamedMove moves[MAX_LEGAL_MOVES];
-  rk_count parts[MAX_LEGAL_MOVES * RK_STAT_COUNT], totals[RK_STAT_COUNT];
+  NamedMove moves[RK_MAX_MOVES];
+  rk_count parts[RK_MAX_MOVES * RK_STAT_COUNT], totals[RK_STAT_COUNT];
   double seconds;
 } Result;
 
@@ -29,11 +28,11 @@ static rk_status divide(rk_backend *backend, rk_game *game, rk_perft_options opt
   }
   sort_by_text(result->moves, list.count);
 
-  rk_game *children[MAX_LEGAL_MOVES] = {0};
+  rk_game *children[RK_MAX_MOVES] = {0};
   for (size_t i = 0; status == RK_OK && i < list.count; i++) {
-    status = new_game(&game->last, game->chess960, &children[i], message);
+    status = rk_game_copy(game, &children[i], message);
     if (status == RK_OK)
-      status = push_move(children[i], list.moves[result->moves[i].index], message);
+      status = rk_game_push(children[i], list.moves[result->moves[i].index], message);
   }
   options.depth--;
   if (status == RK_OK)

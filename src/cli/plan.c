@@ -7,65 +7,53 @@
 
 #include "src/cli/findings.h"
 #include "src/cli/stream.h"
-#include "src/cli/values.h"
-#include "src/diff/recording.h"
 #include "src/io/whole_file.h"
 
-// A word is a whole name, or else a pattern for a name or for its first words.
-static bool word_names(const char *word, const Case *test) {
-  return find_case(word) ? find_case(word) == test : matches_name(word, test->name);
+static const char *case_name(size_t test) { return rk_case_describe(test).name; }
+
+Only only_cases(const Options *options) {
+  return (Only){options->diff.only, rk_case_count(), case_name};
 }
 
-bool is_named(const Options *options, const Case *test) {
-  const char *list = options->diff.only;
-  for (Item item; list && take_item(&list, &item);)
-    if (word_names(item.text, test)) return true;
-  return !list;
-}
-
-rk_status check_only(const Options *options, rk_message *message) {
-  const char *list = options->diff.only;
-  for (Item item; list && take_item(&list, &item);) {
-    bool known = false;
-    for (size_t i = 0; i < case_count; i++) known |= word_names(item.text, &cases[i]);
-    if (!known)
-      return failure(message, RK_BAD_INPUT, "--only: no case is called '%s': see --list",
-                     item.text);
-  }
-  return RK_OK;
-}
-
-bool will_run(const Plan *plan, const Case *test, Pair pair) {
+bool will_run(const Plan *plan, size_t test, Pair pair) {
   const char *const only = plan->options->diff.only;
-  if (!is_named(plan->options, test)) return false;
-  if (pair.second == PARTY_RECORD) return plan->starts[test - cases] >= 0;
-  if (pair.first == PARTY_ENGINE && test->work != WORK_MOVES && test->work != WORK_PERFT)
-    return false;
-  if (test->check) return pair.first != PARTY_REF && (only || !plan->games);
-  // A case with positions of its own would be far too slow on others.
-  return !test->kinds || only || (!plan->games && pair.first != PARTY_ENGINE);
+  const rk_case facts = rk_case_describe(test);
+  if (!is_chosen(only_cases(plan->options), test)) return false;
+  if (pair.second == PARTY_RECORD) return rk_recording_has(plan->recorded, test);
+  if (pair.first == PARTY_ENGINE && !facts.for_engines) return false;
+  if (facts.primitive) return pair.first != PARTY_REF && (only || !plan->games);
+  return !facts.own_positions || only || (!plan->games && pair.first != PARTY_ENGINE);
 }
 
 static void keep_game(Plan *plan, const rk_game *game) {
-  GameLine line;
-  fprintf(plan->games, "%s\n", write_game(game, true, &line));
+  rk_game_line line;
+  fprintf(plan->games, "%s\n", rk_game_write(game, true, &line));
   plan->positions++;
 }
 
+static rk_status keep_batch(Plan *plan, rk_reader *reader, rk_batch *batch, rk_message *message) {
+  rk_records parsed = {0};
+  rk_status status = rk_reader_read(reader, batch, message);
+  if (status == RK_OK) status = rk_batch_parse(batch, &parsed, message);
+  for (size_t i = 0; i < parsed.count; i++) note_record(reader, &parsed.records[i]);
+  for (size_t i = 0; i < parsed.game_count; i++) keep_game(plan, parsed.games[i]);
+  plan->bad_records |= parsed.game_count < parsed.count;
+  return status;
+}
+
 static rk_status keep_file(Plan *plan, rk_message *message) {
-  RecordReader *reader;
+  enum { BATCH_SIZE = 256 };
+  rk_reader *reader;
+  rk_batch *batch = NULL;
   rk_status status = open_input(plan->options, &reader, message);
-  for (Record record; status == RK_OK && !ferror(plan->games); clear_record(&record)) {
-    status = next_record(reader, &record, message);
-    if (record.line == 0) break;
-    status = parse_position(records_options(reader), &record, message);
-    note_record(reader, &record);
-    plan->bad_records |= !record.game;
-    if (record.game) keep_game(plan, record.game);
-  }
+  if (status == RK_OK) status = rk_batch_open(BATCH_SIZE, &batch, message);
+  while (status == RK_OK && !rk_reader_ended(reader) && !ferror(plan->games))
+    status = keep_batch(plan, reader, batch, message);
+  rk_batch_close(batch);
   if (status == RK_OK && plan->positions == 0)
-    status = failure(message, RK_BAD_INPUT, "%s has no positions", records_name(reader));
-  close_records(reader);
+    status =
+        failure(message, RK_BAD_INPUT, "%s has no positions", rk_reader_describe(reader)->name);
+  rk_reader_close(reader);
   return status;
 }
 
@@ -92,30 +80,23 @@ static rk_status add_fact(Plan *plan, const char *key, const char *text, rk_mess
 }
 
 static rk_status load_record(Plan *plan, rk_message *message) {
-  json_t *origin = NULL;
-  plan->starts = calloc(case_count, sizeof *plan->starts);
-  rk_status status =
-      plan->starts ? make_temporary(&plan->recorded, message) : out_of_memory(message);
+  rk_origin origin;
+  rk_status status = make_temporary(&plan->recorded, message);
   if (status == RK_OK)
-    status =
-        load_recording(plan->options->diff.against, plan->recorded, plan->starts, &origin, message);
+    status = rk_recording_load(plan->options->diff.against, plan->recorded, &origin, message);
+  if (status != RK_OK) return status;
   rk_message line;
-  set_message(&line, "%s (%s), built by %s for %s", text_at(origin, "backend"),
-              text_at(origin, "hardware"), text_at(origin, "compiler"), text_at(origin, "targets"));
-  if (status == RK_OK) status = add_fact(plan, "record", line.text, message);
-  if (status == RK_OK) status = add_fact(plan, "record's flags", text_at(origin, "flags"), message);
-  json_decref(origin);
-  return status;
+  set_message(&line, "%s (%s), built by %s for %s", origin.backend.text, origin.hardware.text,
+              origin.compiler.text, origin.targets.text);
+  status = add_fact(plan, "record", line.text, message);
+  return status == RK_OK ? add_fact(plan, "record's flags", origin.flags.text, message) : status;
 }
 
 static rk_status begin_record(Plan *plan, rk_message *message) {
   const char *const backend = party_name(plan->options, plan->pairs[0].first);
   const rk_status status = make_temporary(&plan->record, message);
   if (status != RK_OK) return status;
-  json_t *origin = describe_build();
-  append_json(&origin, "backend", json_string(backend));
-  append_json(&origin, "hardware", json_string(text_at(plan->facts, backend)));
-  return start_recording(plan->record, origin, message);
+  return rk_recording_begin(plan->record, backend, text_at(plan->facts, backend), message);
 }
 
 // Only a child touches a device or starts an engine.
@@ -193,7 +174,10 @@ static void fill_standard_streams(void) {
 rk_status open_plan(const Options *options, Plan *plan, rk_message *message) {
   const DiffChoices *const diff = &options->diff;
   fill_standard_streams();
-  *plan = (Plan){options, .facts = describe_build()};
+  const rk_build_facts build = rk_build_describe();
+  *plan = (Plan){options,
+                 .facts = json_pack("{ss ss ss ss}", "rookery", build.version, "compiler",
+                                    build.compiler, "flags", build.flags, "targets", rk_targets())};
   rk_status status = plan->facts ? check_files(options, message) : out_of_memory(message);
   if (status == RK_OK && (options->file_count || options->fen || options->moves))
     status = keep_positions(plan, message);
@@ -213,5 +197,4 @@ void close_plan(Plan *plan) {
   if (plan->games) fclose(plan->games);
   if (plan->record) fclose(plan->record);
   if (plan->recorded) fclose(plan->recorded);
-  free(plan->starts);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/cli/job.h"
+#include "src/cli/only.h"
 
 typedef struct {
   const Options *options;
@@ -10,8 +11,7 @@ typedef struct {
   size_t pair_count;
   size_t positions;
   json_t *facts;                   // strings about the build and the parties
-  FILE *games, *record, *recorded; // temporary files for DiffOptions, or NULL
-  long *starts;                    // of each case in `recorded`
+  FILE *games, *record, *recorded; // temporary files for rk_diff_options, or NULL
   bool bad_records;                // in the user's file; the rest are used
 } Plan;
 
@@ -19,10 +19,6 @@ typedef struct {
 rk_status open_plan(const Options *options, Plan *plan, rk_message *message);
 void close_plan(Plan *plan);
 
-// Fails if a word of --only names no case.
-rk_status check_only(const Options *options, rk_message *message);
+Only only_cases(const Options *options);
 
-// Whether --only, if it is given, names the case.
-bool is_named(const Options *options, const Case *test);
-
-bool will_run(const Plan *plan, const Case *test, Pair pair);
+bool will_run(const Plan *plan, size_t test, Pair pair);

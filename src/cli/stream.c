@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 // Workers for one backend. Each further backend adds two: for its batch, and for its next.
-enum { LEAST_WORKERS = 3, MOST_WORKERS = 12, BACKEND_WORKERS = 2, BATCH_BYTES = 8 << 20 };
+enum { LEAST_WORKERS = 3, MOST_WORKERS = 12, BACKEND_WORKERS = 2 };
 
 // The steps that batches take one at a time, in the input's order. Parsing, computing and printing,
 // which come between them, need no turn.
@@ -29,7 +29,7 @@ typedef struct {
 
 struct Pipeline {
   const Stream *stream;
-  RecordReader *reader;
+  rk_reader *reader;
   bool typed;
   size_t worker_count;
   Worker workers[MOST_WORKERS + BACKEND_WORKERS * MOST_DEVICES];
@@ -60,28 +60,20 @@ static void announce(Pipeline *self, size_t *counter, size_t value, bool stop) {
   pthread_cond_broadcast(&self->changed);
 }
 
-// Stops early when the input pauses, so that someone typing sees each answer.
 static void read_batch(Worker *worker, size_t number) {
   const Pipeline *const self = worker->pipeline;
-  Batch *const batch = &worker->batch;
-  size_t bytes = 0;
-  do {
-    Record *const record = &batch->records[batch->count];
-    worker->read = next_record(self->reader, record, &worker->read_message);
-    worker->last = record->line == 0;
-    if (worker->last) break;
-    bytes += record_bytes(record);
-  } while (++batch->count < self->stream->batch_size && bytes < BATCH_BYTES &&
-           !records_would_wait(self->reader));
-  batch->alone = self->typed || (number == 0 && worker->last);
+  worker->read = rk_reader_read(self->reader, worker->batch.room, &worker->read_message);
+  worker->last = rk_reader_ended(self->reader);
+  worker->batch.alone = self->typed || (number == 0 && worker->last);
 }
 
-static rk_status parse_batch(const RecordReader *reader, Batch *batch, rk_message *message) {
-  rk_status status = RK_OK;
-  for (size_t i = 0; status == RK_OK && i < batch->count; i++) {
-    status = parse_position(records_options(reader), &batch->records[i], message);
-    if (batch->records[i].game) batch->games[batch->game_count++] = batch->records[i].game;
-  }
+static rk_status parse_batch(Batch *batch, rk_message *message) {
+  rk_records parsed;
+  const rk_status status = rk_batch_parse(batch->room, &parsed, message);
+  batch->records = parsed.records;
+  batch->games = parsed.games;
+  batch->count = parsed.count;
+  batch->game_count = parsed.game_count;
   return status;
 }
 
@@ -97,10 +89,10 @@ static rk_status print_batch(const Stream *stream, Batch *batch, rk_message *mes
   return fclose(text) == 0 && printed ? RK_OK : out_of_memory(message);
 }
 
-void note_record(const RecordReader *reader, const Record *record) {
-  if (record->message.text[0])
-    note("%s:%zu: %s%s", records_name(reader), record->line, record->game ? "warning: " : "",
-         record->message.text);
+void note_record(const rk_reader *reader, const rk_record *record) {
+  if (record->note[0])
+    note("%s:%zu: %s%s", rk_reader_describe(reader)->name, record->line,
+         record->game ? "warning: " : "", record->note);
 }
 
 // Returns whether there is more to do.
@@ -108,7 +100,7 @@ static bool write_batch(Worker *worker) {
   Pipeline *const self = worker->pipeline;
   const Batch *const batch = &worker->batch;
   for (size_t i = 0; i < batch->count; i++) {
-    const Record *const record = &batch->records[i];
+    const rk_record *const record = &batch->records[i];
     note_record(self->reader, record);
     if (!record->game) self->result = worse(self->result, EXIT_BAD_INPUT);
   }
@@ -125,8 +117,7 @@ static bool write_batch(Worker *worker) {
 }
 
 static void clear_batch(Batch *batch) {
-  while (batch->count > 0) clear_record(&batch->records[--batch->count]);
-  batch->game_count = 0;
+  if (batch->room) rk_batch_clear(batch->room);
   free(batch->text);
   batch->text = NULL;
 }
@@ -136,10 +127,10 @@ static void *work(void *context) {
   Pipeline *const self = worker->pipeline;
   for (size_t n = worker->next; await(self, &self->done[READ], n); n += self->worker_count) {
     // Nothing wakes a thread that waits for input, so first see that no earlier batch has failed.
-    if (records_would_wait(self->reader) && !await(self, &self->done[WRITE], n)) break;
+    if (rk_reader_would_wait(self->reader) && !await(self, &self->done[WRITE], n)) break;
     read_batch(worker, n);
     if (!worker->last) announce(self, &self->done[READ], n + 1, false);
-    worker->work = parse_batch(self->reader, &worker->batch, &worker->work_message);
+    worker->work = parse_batch(&worker->batch, &worker->work_message);
     announce(self, &worker->parsed, n + 1, false);
 
     if (!await(self, &worker->computed, n + 1)) break;
@@ -172,25 +163,22 @@ static bool start_worker(Pipeline *self, size_t index) {
   Worker *const worker = &self->workers[index];
   worker->pipeline = self;
   worker->next = index;
-  worker->batch.records = calloc(self->stream->batch_size, sizeof(Record));
-  worker->batch.games = (const rk_game **)calloc(self->stream->batch_size, sizeof(rk_game *));
-  return worker->batch.records && worker->batch.games &&
+  return rk_batch_open(self->stream->batch_size, &worker->batch.room, &worker->work_message) ==
+             RK_OK &&
          pthread_create(&worker->thread, NULL, work, worker) == 0;
 }
 
-rk_status open_input(const Options *options, RecordReader **reader, rk_message *message) {
-  InputOptions input = options->input;
+rk_status open_input(const Options *options, rk_reader **reader, rk_message *message) {
+  rk_input_options input = options->input;
   input.chess960 = options->chess960;
   const rk_status status =
-      open_records(options->file_count ? options->files[0] : NULL, &input, reader, message);
-  if (status == RK_OK && records_ignore_moves(*reader))
-    note("%s: warning: the Moves column is not played: pass --play 1 for Lichess's puzzles, or "
-         "--moves-column Moves for all the moves",
-         records_name(*reader));
+      rk_reader_open(options->file_count ? options->files[0] : NULL, &input, reader, message);
+  if (status == RK_OK && message->text[0])
+    note("%s: warning: %s", rk_reader_describe(*reader)->name, message->text);
   return status;
 }
 
-int run_stream(const Options *options, RecordReader *reader, const Stream *stream) {
+int run_stream(const Options *options, rk_reader *reader, const Stream *stream) {
   const int threads = options->backend.threads ? options->backend.threads : omp_get_num_procs();
   const size_t backends = stream->backend_count ? stream->backend_count : 1;
   Pipeline self = {stream,
@@ -220,8 +208,7 @@ int run_stream(const Options *options, RecordReader *reader, const Stream *strea
     Batch *const batch = &self.workers[i].batch;
     if (i < started) pthread_join(self.workers[i].thread, NULL);
     clear_batch(batch);
-    free(batch->records);
-    free((void *)batch->games);
+    rk_batch_close(batch->room);
     free(batch->results);
   }
   return ran ? self.result : EXIT_RESOURCE;

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "src/cli/backends.h"
-#include "src/io/records.h"
 
 typedef struct {
-  Record *records;
-  const rk_game **games; // of the good records, in their order
+  rk_batch *room; // holds the next four
+  const rk_record *records;
+  const rk_game *const *games; // of the good records, in their order
   size_t count, game_count;
   bool alone;     // it is all of the input, or all that has been typed
   size_t backend; // the number of the one that computes it
@@ -26,7 +26,7 @@ typedef struct {
 
   // Prints one record; `index` is the place of its game, if it has one. Several threads call it at
   // once. Returns false if there is no memory.
-  bool (*print)(const void *context, const Batch *batch, const Record *record, size_t index,
+  bool (*print)(const void *context, const Batch *batch, const rk_record *record, size_t index,
                 FILE *text);
 
   // Is given each batch in order. If it is NULL, the text goes to stdout.
@@ -37,10 +37,10 @@ typedef struct {
 } Stream;
 
 // Opens the command's FILE.
-rk_status open_input(const Options *options, RecordReader **reader, rk_message *message);
+rk_status open_input(const Options *options, rk_reader **reader, rk_message *message);
 
 // Returns the exit status.
-int run_stream(const Options *options, RecordReader *reader, const Stream *stream);
+int run_stream(const Options *options, rk_reader *reader, const Stream *stream);
 
 // Notes why a record is bad, or its warning.
-void note_record(const RecordReader *reader, const Record *record);
+void note_record(const rk_reader *reader, const rk_record *record);

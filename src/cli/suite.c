@@ -1,8 +1,8 @@
 // rookery suite
-#include "src/perft/suite.h"
+#include <rookery/reader.h>
+#include <rookery/suite.h>
 
 #include "src/cli/report.h"
-#include "src/io/text_file.h"
 
 typedef struct {
   const Options *options;
@@ -10,7 +10,7 @@ typedef struct {
   json_t *mismatches;
 } Listener;
 
-static void on_mismatch(void *context, const Mismatch *m) {
+static void on_mismatch(const rk_mismatch *m, void *context) {
   Listener *const listener = context;
   char fen[RK_FEN_SIZE];
   rk_game_fen(m->game, fen);
@@ -28,8 +28,8 @@ static void on_mismatch(void *context, const Mismatch *m) {
   }
 }
 
-static void on_note(void *context, size_t line, bool error, const char *text) {
-  note("%s:%zu: %s%s", ((Listener *)context)->file, line, error ? "" : "warning: ", text);
+static void on_note(size_t line, bool bad, const char *text, void *context) {
+  note("%s:%zu: %s%s", ((Listener *)context)->file, line, bad ? "" : "warning: ", text);
 }
 
 int suite_command(const Options *options) {
@@ -39,16 +39,17 @@ int suite_command(const Options *options) {
   if (status != RK_OK) return finish(status, &message);
 
   Listener listener = {options, .mismatches = options->json ? json_array() : NULL};
-  SuiteTotals totals = {0};
+  const rk_count max_nodes = count_of(options->max_nodes);
+  rk_suite_totals totals = {0};
   int result = 0;
   double seconds = 0;
   for (int i = 0; i < options->file_count && result < EXIT_RESOURCE; i++) {
     Progress progress;
-    const SuiteOptions suite = {
-        options->chess960, options->max_nodes, start_progress(options, &progress), on_mismatch,
-        on_note,           &listener};
-    listener.file = input_name(options->files[i]);
-    const rk_status outcome = run_suite(backend, options->files[i], &suite, &totals, &message);
+    const rk_suite_options suite = {
+        options->chess960, &max_nodes, start_progress(options, &progress),
+        on_mismatch,       on_note,    &listener};
+    listener.file = rk_input_name(options->files[i]);
+    const rk_status outcome = rk_suite_check(backend, options->files[i], &suite, &totals, &message);
     seconds += end_progress(&progress);
     result = worse(result, finish(outcome, &message));
   }

@@ -1,7 +1,6 @@
 #include "src/cli/values.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,10 +62,4 @@ bool take_item(const char **list, Item *item) {
   snprintf(item->text, sizeof item->text, "%.*s", (int)length, *list);
   *list += length;
   return length > 0;
-}
-
-bool matches_name(const char *item, const char *name) {
-  char family[sizeof(Item) + 2];
-  snprintf(family, sizeof family, "%s-*", item);
-  return fnmatch(item, name, FNM_CASEFOLD) == 0 || fnmatch(family, name, FNM_CASEFOLD) == 0;
 }

@@ -24,6 +24,3 @@ typedef struct {
 
 // Takes the next of some words with commas or spaces between them. False at the end.
 bool take_item(const char **list, Item *item);
-
-// Whether an item is a pattern for a name, or for its first words.
-bool matches_name(const char *item, const char *name);

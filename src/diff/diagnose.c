@@ -13,7 +13,7 @@ bool differ(Search *search, const Question *question, Tolerance tolerance, Games
   return search->status == RK_OK && comparison->different > 0;
 }
 
-void diagnose(const Round *round, const rk_game *game, Outcome *outcome) {
+void diagnose(const Round *round, const rk_game *game, rk_outcome *outcome) {
   Search search = {round};
   Comparison comparison;
   const Tolerance tolerance = case_tolerance(round->test);
@@ -21,7 +21,7 @@ void diagnose(const Round *round, const rk_game *game, Outcome *outcome) {
   const bool together =
       alone || differ(&search, &round->question, tolerance, round->games, &comparison);
   rk_message *const diagnosis = &outcome->diagnosis;
-  if (alone) outcome->replay = REPLAY_POSITION;
+  if (alone) outcome->replay = RK_REPLAY_POSITION;
 
   if (together && round->question.work == WORK_NETWORK)
     trace_network(&search, alone ? one_game(&game) : round->games, outcome);

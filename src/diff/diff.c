@@ -4,11 +4,13 @@
 #include <omp.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "src/backend.h"
 #include "src/base/message.h"
 #include "src/diff/diagnose.h"
 #include "src/diff/engine.h"
+#include "src/diff/features.h"
 #include "src/diff/recording.h"
 #include "src/diff/round.h"
 
@@ -22,13 +24,13 @@ enum {
 typedef struct {
   const Case *test;
   rk_backend *a, *b;
-  const DiffOptions *options;
+  const rk_diff_options *options;
   double end; // of a timed run
   int threads;
 
   pthread_mutex_t lock; // over the rest
   size_t rounds, taken;
-  Outcome *outcome;
+  rk_outcome *outcome;
   rk_status status;
   rk_message *message;
 
@@ -41,11 +43,26 @@ typedef struct {
 // Round 0 has the run's own seed, so any round can be replayed alone.
 static uint64_t round_seed(uint64_t seed, size_t round) { return seed + round * 1000000007ULL; }
 
-static bool is_random(const DiffOptions *options) { return !options->games && !options->recorded; }
+static bool is_random(const rk_diff_options *options) {
+  return !options->games && !options->recorded;
+}
+
+// The lock is held, so that calls come one at a time.
+static bool may_go_on(Run *run) {
+  const rk_diff_options *const options = run->options;
+  if (!options->progress) return true;
+  const double done = options->recorded ? 0
+                      : options->seconds > 0
+                          ? 1 - (run->end - omp_get_wtime()) / options->seconds
+                          : (double)run->taken / (double)case_share(run->test, options->positions);
+  if (options->progress(fmin(done, 1), options->context)) return true;
+  run->status = failure(run->message, RK_CANCELLED, "interrupted");
+  return false;
+}
 
 // Gives the next round's number, and returns its count of positions: 0 at the end.
 static size_t claim_round(Run *run, size_t *number) {
-  const DiffOptions *const options = run->options;
+  const rk_diff_options *const options = run->options;
   size_t count = run->test->batch;
   if (is_engine(run->a) && count > ENGINE_BATCH) count = ENGINE_BATCH;
   pthread_mutex_lock(&run->lock);
@@ -55,7 +72,7 @@ static size_t claim_round(Run *run, size_t *number) {
     const size_t left = case_share(run->test, options->positions) - run->taken;
     if (left < count) count = left;
   }
-  if (run->status != RK_OK || run->result.finding) count = 0;
+  if (run->status != RK_OK || run->result.finding || (count > 0 && !may_go_on(run))) count = 0;
   *number = run->rounds;
   if (count > 0) {
     run->rounds++;
@@ -79,9 +96,14 @@ static rk_status read_games(FILE *file, size_t count, Games *games, rk_message *
 }
 
 static rk_status make_games(const Run *run, size_t count, Round *round, rk_message *message) {
-  const DiffOptions *const options = run->options;
+  const rk_diff_options *const options = run->options;
   if (options->games) return read_games(options->games, count, &round->games, message);
-  const GameKinds kinds = run->test->kinds ? run->test->kinds : options->kinds;
+  const GameKinds usual = !is_engine(run->a)  ? GAMES_ALL
+                          : options->chess960 ? GAMES_PLAYED | GAMES_CHESS960
+                                              : GAMES_PLAYED;
+  const GameKinds kinds = run->test->kinds ? run->test->kinds
+                          : options->kinds ? options->kinds
+                                           : usual;
   return (run->test->work == WORK_MOVES && !is_engine(run->a) ? random_positions : random_games)(
       round->seed, kinds, count, &round->games, message);
 }
@@ -110,7 +132,7 @@ static void free_round(const Round *round) {
 // The reference has only fp32, and the second backend is the standard, so it uses fp32 too.
 static Round plan_round(const Run *run, size_t number) {
   const Case *const test = run->test;
-  const DiffOptions *const options = run->options;
+  const rk_diff_options *const options = run->options;
   const int stride = options->record || options->recorded ? RECORDED_STRIDE : 1;
   const bool reference = is_reference(run->a);
   return (Round){
@@ -146,7 +168,7 @@ static void end_round(Run *run, size_t number, const Round *round, const RoundRe
   if (status == RK_OK) count_features(round->games, features);
   Round spent = *round;
   pthread_mutex_lock(&run->lock);
-  Outcome *const outcome = run->outcome;
+  rk_outcome *const outcome = run->outcome;
   for (int i = 0; i < FEATURE_COUNT; i++) outcome->features[i] += features[i];
   outcome->compared += result->comparison.compared;
   outcome->different += result->comparison.different;
@@ -168,7 +190,7 @@ static void end_round(Run *run, size_t number, const Round *round, const RoundRe
 
 // Returns whether there was a round to run.
 static bool take_round(Run *run, Workspace *space) {
-  const DiffOptions *const options = run->options;
+  const rk_diff_options *const options = run->options;
   size_t number;
   const size_t count = claim_round(run, &number);
   if (count == 0) return false;
@@ -182,7 +204,7 @@ static bool take_round(Run *run, Workspace *space) {
     status = run_round(&round, run->threads > 1, options->recorded,
                        !options->once && number % REPEAT_EVERY == 0, space, &result, &message);
   if (status == RK_OK && round.games.count > 0 && options->record &&
-      result.finding != FOUND_OVERRUN)
+      result.finding != RK_FOUND_OVERRUN)
     status = write_round(options->record,
                          (RoundHeading){run->test, round.seed, net_print(round.question.net)},
                          round.games, &space->first, &message);
@@ -210,7 +232,8 @@ static void share_rounds(Run *run) {
   const bool more =
       run->options->seconds > 0 || run->taken < case_share(run->test, run->options->positions);
   int started = 0;
-  run->threads = more ? run->options->threads : 1;
+  const int asked = run->options->threads ? run->options->threads : omp_get_num_procs();
+  run->threads = !more ? 1 : asked < RK_MAX_THREADS ? asked : RK_MAX_THREADS;
   while (started + 1 < run->threads &&
          pthread_create(&threads[started], NULL, take_rounds, run) == 0)
     started++;
@@ -221,19 +244,22 @@ static void share_rounds(Run *run) {
 static void report_finding(const Run *run) {
   const Comparison *const comparison = &run->result.comparison;
   const Round *const round = &run->found;
-  Outcome *const outcome = run->outcome;
+  rk_outcome *const outcome = run->outcome;
   outcome->detail = comparison->detail;
   outcome->seed = round->seed;
   outcome->positions = positions_for(run->test, run->test->check ? 1 : round->games.count);
-  if (comparison->game) write_game(comparison->game, run->options->chess960, &outcome->position);
+  if (comparison->game) rk_game_write(comparison->game, run->options->chess960, &outcome->position);
   outcome->finding = run->result.finding;
   if (!comparison->game) return;
-  if (outcome->finding == FOUND_DIFFERENCE) diagnose(round, comparison->game, outcome);
-  if (outcome->finding >= FOUND_CRASH) outcome->replay = REPLAY_POSITION;
+  if (outcome->finding == RK_FOUND_DIFFERENCE) diagnose(round, comparison->game, outcome);
+  if (outcome->finding >= RK_FOUND_CRASH) outcome->replay = RK_REPLAY_POSITION;
 }
 
-rk_status run_case(const Case *test, rk_backend *a, rk_backend *b, const DiffOptions *options,
-                   Outcome *outcome, rk_message *message) {
+rk_status run_case(const Case *test, rk_backend *a, rk_backend *b, const rk_diff_options *options,
+                   rk_outcome *outcome, rk_message *message) {
+  memset(outcome, 0, sizeof *outcome);
+  outcome->seed = options->seed;
+  outcome->positions = options->positions;
   Run run = {test,
              a,
              b,

@@ -2,50 +2,51 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <math.h>
 #include <omp.h>
 
 #include "src/backend.h"
 #include "src/base/array.h"
 #include "src/base/count.h"
+#include "src/base/program.h"
 #include "src/chess/game.h"
-#include "src/diff/program.h"
 
 #define DIGITS "0123456789"
 
-typedef struct {
+struct rk_engine {
   rk_backend base;
-  const EngineOptions *options;
+  rk_engine_options options;
   Program program;
   bool told_chess960;
   EngineFault fault;
-  GameLine line;
+  rk_game_line line;
 
   // The last answer.
   rk_move moves[MAX_LEGAL_MOVES];
   size_t move_count;
   Wide total;
-} Engine;
+};
 
-static double deadline(const Engine *self) {
-  const EngineOptions *const options = self->options;
-  if (options->on_step) options->on_step(options->context, self->base.name);
+static double deadline(const rk_engine *self) {
+  const rk_engine_options *const options = &self->options;
+  if (options->on_step) options->on_step(self->base.name, options->context);
   return omp_get_wtime() + options->timeout;
 }
 
 // Stops a program that gave no answer, and says why.
-static rk_status give_up(Engine *self, const char *awaited, rk_message *message) {
+static rk_status give_up(rk_engine *self, const char *awaited, rk_message *message) {
   const bool hung = self->program.timed_out;
   rk_message end;
   stop_program(&self->program, &end);
-  self->fault.finding = hung ? FOUND_HANG : FOUND_CRASH;
+  self->fault.finding = hung ? RK_FOUND_HANG : RK_FOUND_CRASH;
   if (hung)
     return failure(message, RK_FAILURE, "the %s gave no %s in %g s", self->base.name, awaited,
-                   self->options->timeout);
+                   self->options.timeout);
   return failure(message, RK_FAILURE, "the %s gave no %s: it %s", self->base.name, awaited,
                  end.text);
 }
 
-static rk_status await_word(Engine *self, const char *command, const char *reply,
+static rk_status await_word(rk_engine *self, const char *command, const char *reply,
                             rk_message *message) {
   const double end = deadline(self);
   send_text(&self->program, command, end);
@@ -57,10 +58,10 @@ static rk_status await_word(Engine *self, const char *command, const char *reply
   return give_up(self, reply, message);
 }
 
-static rk_status start_engine(Engine *self, rk_message *message) {
+static rk_status start_engine(rk_engine *self, rk_message *message) {
   self->told_chess960 = false;
   const rk_status status =
-      start_program(self->options->command, (const char *[]){NULL}, &self->program, message);
+      start_program(self->options.command, (const char *[]){NULL}, &self->program, message);
   return status == RK_OK ? await_word(self, "uci\n", "uciok", message) : status;
 }
 
@@ -72,14 +73,15 @@ static bool needs_chess960(const Position *p) {
   return unusual;
 }
 
-static rk_status send_question(Engine *self, const rk_game *game, int depth, rk_message *message) {
-  const bool chess960 = self->options->chess960 || needs_chess960(&game->start);
-  char text[64], *const fen = (char *)write_game(game, chess960, &self->line);
-  if (self->options->script) {
+static rk_status send_question(rk_engine *self, const rk_game *game, int depth,
+                               rk_message *message) {
+  const bool chess960 = self->options.chess960 || needs_chess960(&game->start);
+  char text[64], *const fen = (char *)rk_game_write(game, chess960, &self->line);
+  if (self->options.script) {
     char *const moves = strstr(fen, " moves ");
     if (moves) *moves = '\0';
     snprintf(text, sizeof text, "%d", depth);
-    return start_program(self->options->command,
+    return start_program(self->options.command,
                          (const char *[]){text, fen, moves ? moves + sizeof " moves" : NULL, NULL},
                          &self->program, message);
   }
@@ -133,7 +135,7 @@ static bool read_total(const char *line, Wide *total) {
 }
 
 // Takes "e2e4: 20" and "e2e4 20", and returns true for the total. Other lines are chatter.
-static bool take_line(Engine *self, const rk_game *game, const char *line) {
+static bool take_line(rk_engine *self, const rk_game *game, const char *line) {
   line += strspn(line, SPACES);
   rk_move move;
   if (!parse_uci((Word){line, strcspn(line, ":" SPACES)}, &move))
@@ -143,15 +145,15 @@ static bool take_line(Engine *self, const rk_game *game, const char *line) {
   return false;
 }
 
-static rk_status divide(Engine *self, const rk_game *game, int depth, rk_message *message) {
-  self->fault = (EngineFault){FOUND_NOTHING, game};
+static rk_status divide(rk_engine *self, const rk_game *game, int depth, rk_message *message) {
+  self->fault = (EngineFault){RK_FOUND_NOTHING, game};
   self->move_count = 0;
   const rk_status status = send_question(self, game, depth, message);
   if (status != RK_OK) return status;
   const double end = deadline(self);
   for (const char *line; (line = receive_line(&self->program, end));) {
     if (!take_line(self, game, line)) continue;
-    if (self->options->script) stop_program(&self->program, &(rk_message){""});
+    if (self->options.script) stop_program(&self->program, &(rk_message){""});
     return RK_OK;
   }
   return give_up(self, "count", message);
@@ -159,7 +161,7 @@ static rk_status divide(Engine *self, const rk_game *game, int depth, rk_message
 
 static rk_status legal_moves(rk_backend *backend, const rk_game *const *games, size_t count,
                              rk_move_list *lists, rk_message *message) {
-  Engine *const self = (Engine *)backend;
+  rk_engine *const self = (rk_engine *)backend;
   for (size_t i = 0, total = 0; i < count; total += lists[i++].count) {
     const rk_status status = divide(self, games[i], 1, message);
     if (status != RK_OK) return status;
@@ -174,7 +176,7 @@ static rk_status legal_moves(rk_backend *backend, const rk_game *const *games, s
 static rk_status perft(rk_backend *backend, const rk_game *const *games, size_t count,
                        const rk_perft_options *options, int columns, rk_count *counts,
                        rk_message *message) {
-  Engine *const self = (Engine *)backend;
+  rk_engine *const self = (rk_engine *)backend;
   rk_status status = RK_OK;
   for (size_t i = 0; status == RK_OK && i < count; i++) {
     status = divide(self, games[i], options->depth, message);
@@ -186,12 +188,14 @@ static rk_status perft(rk_backend *backend, const rk_game *const *games, size_t 
 static const Operations operations = {legal_moves, perft};
 
 // A program that cannot answer for the start has been given wrongly, and is no finding.
-rk_status open_engine(const EngineOptions *options, rk_backend **backend, rk_message *message) {
-  Engine *const self = calloc(1, sizeof *self);
-  *backend = NULL;
+rk_status rk_engine_open(const rk_engine_options *options, rk_engine **engine,
+                         rk_message *message) {
+  rk_engine *const self = calloc(1, sizeof *self);
+  *engine = NULL;
   if (!self) return out_of_memory(message);
   self->base = (rk_backend){&operations, options->script ? "script" : "engine"};
-  self->options = options;
+  self->options = *options;
+  if (options->timeout <= 0) self->options.timeout = INFINITY;
   snprintf(self->base.description, sizeof self->base.description, "%s", options->command);
   rk_game *start;
   rk_status status = rk_game_parse("startpos", false, &start, message);
@@ -204,27 +208,28 @@ rk_status open_engine(const EngineOptions *options, rk_backend **backend, rk_mes
                      options->script ? "take DEPTH FEN [MOVES], and end its output with the total"
                                      : "speak UCI, and end 'go perft 1' with 'Nodes searched: 20'");
   if (status == RK_OK)
-    *backend = &self->base;
+    *engine = self;
   else
-    close_engine(&self->base);
+    rk_engine_close(self);
   return status;
 }
 
-void close_engine(rk_backend *backend) {
-  if (!backend) return;
-  Engine *const self = (Engine *)backend;
+const char *rk_engine_description(const rk_engine *engine) { return engine->base.description; }
+
+void rk_engine_close(rk_engine *self) {
+  if (!self) return;
   if (self->program.id) {
     const double end = omp_get_wtime() + 1;
     send_text(&self->program, "quit\n", end);
     while (receive_line(&self->program, end)) continue;
     stop_program(&self->program, &(rk_message){""});
   }
-  rk_backend_close(backend);
+  rk_backend_close(&self->base);
 }
 
 bool is_engine(const rk_backend *backend) { return backend->operations == &operations; }
 
 const EngineFault *engine_fault(const rk_backend *backend) {
-  const Engine *const self = (const Engine *)backend;
+  const rk_engine *const self = (const rk_engine *)backend;
   return is_engine(backend) && self->fault.finding ? &self->fault : NULL;
 }

@@ -3,26 +3,13 @@
 
 #include "src/diff/diff.h"
 
-typedef struct {
-  const char *command; // a program's path, or a line for the shell
-  bool script;         // it is run for each count, as perftree does; otherwise it speaks UCI
-  bool chess960;       // a UCI engine is told of Chess960 for all positions, not just where needed
-  double timeout;      // in seconds, for one answer
-  void (*on_step)(void *context, const char *who); // as in DiffOptions
-  void *context;
-} EngineOptions;
-
-// The caller ignores SIGPIPE, and `options` outlive the engine. A program that does not start or
-// does not speak its protocol is RK_BAD_INPUT.
-rk_status open_engine(const EngineOptions *options, rk_backend **backend, rk_message *message);
-
-// Stops the program, and frees the backend.
-void close_engine(rk_backend *backend);
+// An rk_engine begins with its backend.
+static inline rk_backend *engine_backend(rk_engine *engine) { return (rk_backend *)engine; }
 
 bool is_engine(const rk_backend *backend);
 
 typedef struct {
-  Finding finding;
+  rk_finding finding;
   const rk_game *game;
 } EngineFault;
 

@@ -4,12 +4,12 @@
 #include "offload/chess/generate.h"
 #include "src/chess/fen.h"
 
-const char *feature_name(Feature feature) {
+const char *rk_feature_name(int feature) {
   static const char *const names[FEATURE_COUNT] = {
       "check",      "double_check",       "mate",     "stalemate",         "pin",
       "en_passant", "illegal_en_passant", "castling", "chess960_castling", "illegal_castling",
       "promotion",  "100_moves"};
-  return names[feature];
+  return (unsigned)feature < FEATURE_COUNT ? names[feature] : "";
 }
 
 typedef struct {

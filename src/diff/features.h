@@ -19,7 +19,7 @@ typedef enum {
   FEATURE_COUNT,
 } Feature;
 
-const char *feature_name(Feature feature);
+_Static_assert(+FEATURE_COUNT == +RK_FEATURE_COUNT, "one count");
 
 // Adds one to each feature of each game's last position.
 void count_features(Games games, size_t counts[FEATURE_COUNT]);

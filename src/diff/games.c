@@ -108,7 +108,7 @@ void free_games(Games games) {
   free((void *)games.games);
 }
 
-const char *write_game(const rk_game *game, bool chess960, GameLine *line) {
+const char *rk_game_write(const rk_game *game, bool chess960, rk_game_line *line) {
   write_fen(&game->start, true, line->text);
   char *next = strchr(line->text, '\0');
   if (game->length > 0) next = stpcpy(next, " moves");

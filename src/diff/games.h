@@ -1,8 +1,9 @@
 // Seeded random games and positions, for differential tests and benchmarks.
 #pragma once
 
-#include <rookery/rookery.h>
+#include <rookery/diff.h>
 
+// In the order of RK_POSITION_KINDS.
 typedef enum {
   GAMES_PLAYED = 1,   // random play from the standard start, with some repetitions
   GAMES_CHESS960 = 2, // the same from two independent Chess960 arrays
@@ -14,9 +15,6 @@ typedef enum {
   GAMES_ENDINGS = 128, // a few pawns and knights, where deep counts are small
   GAMES_ALL = 255,
 } GameKinds;
-
-// In the order of their bits.
-#define GAME_KIND_NAMES "played|chess960|placed|pins|en-passant|castling|promotion|endings"
 
 typedef struct {
   rk_game **games;
@@ -39,11 +37,3 @@ static inline const rk_game *const *game_list(Games games) {
 }
 
 void free_games(Games games);
-
-// A game as a line of input: its first position, and its moves.
-typedef struct {
-  char text[RK_FEN_SIZE + sizeof " moves" + RK_MAX_GAME_PLIES * RK_MOVE_TEXT_SIZE];
-} GameLine;
-
-// Castling is spelt for Chess960 or not, as far as the position allows. Returns the text.
-const char *write_game(const rk_game *game, bool chess960, GameLine *line);

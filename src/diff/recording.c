@@ -1,14 +1,15 @@
 #include "src/diff/recording.h"
 
-#include <errno.h>
 #include <inttypes.h>
+#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-#include "build_facts.h"
 #include "src/base/count.h"
 #include "src/chess/words.h"
 #include "src/io/text_file.h"
+#include "src/io/whole_file.h"
 
 static const char format_name[] = "rookery-diff-record";
 
@@ -19,37 +20,34 @@ static const char *const quantity_names[QUANTITY_KINDS] = {
     "embedding", "moves", "results", "counts",     "upper_counts",  "distinct",
     "indices",   "q",     "wdl",     "moves_left", "probabilities", "logits"};
 
-json_t *describe_build(void) {
-  return json_pack("{ss ss ss ss}", "rookery", RK_VERSION, "compiler", BUILD_COMPILER, "flags",
-                   BUILD_FLAGS, "targets", rk_targets());
-}
-
-static rk_status cannot_write(rk_message *message) {
-  return failure(message, RK_FAILURE, "cannot write a temporary file: %s", strerror(errno));
-}
-
 // Frees `value`, which is NULL if there was no memory for it.
 static rk_status write_line(FILE *file, json_t *value, rk_message *message) {
   char *const line = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(9));
   json_decref(value);
   const rk_status status = !line                             ? out_of_memory(message)
-                           : fprintf(file, "%s\n", line) < 0 ? cannot_write(message)
+                           : fprintf(file, "%s\n", line) < 0 ? temporary_failed(message)
                                                              : RK_OK;
   free(line);
   return status;
 }
 
 static rk_status flush(FILE *file, rk_status status, rk_message *message) {
-  return status == RK_OK && (fflush(file) != 0 || ferror(file)) ? cannot_write(message) : status;
+  return status == RK_OK && (fflush(file) != 0 || ferror(file)) ? temporary_failed(message)
+                                                                : status;
 }
 
-rk_status start_recording(FILE *file, json_t *origin, rk_message *message) {
+rk_status rk_recording_begin(FILE *file, const char *backend, const char *hardware,
+                             rk_message *message) {
+  const rk_build_facts build = rk_build_describe();
+  json_t *const origin = json_pack("{ss ss ss ss ss ss}", "rookery", build.version, "compiler",
+                                   build.compiler, "flags", build.flags, "targets", rk_targets(),
+                                   "backend", backend, "hardware", hardware);
   json_t *const header = json_pack("{ss si so}", "format", format_name, "version",
                                    RECORDING_VERSION, "origin", origin);
   return flush(file, write_line(file, header, message), message);
 }
 
-rk_status end_recording(FILE *file, rk_message *message) {
+rk_status rk_recording_end(FILE *file, rk_message *message) {
   return flush(file, write_line(file, json_pack("{sb}", "end", true), message), message);
 }
 
@@ -86,7 +84,7 @@ static json_t *position_json(const char *line, const Value *value, const Value *
 
 rk_status write_round(FILE *file, RoundHeading heading, Games games, const Answers *answers,
                       rk_message *message) {
-  GameLine line;
+  rk_game_line line;
   rk_status status = write_line(file,
                                 json_pack("{ss so sf sI}", "case", heading.test->name, "seed",
                                           decimal(heading.seed), "network", heading.net,
@@ -95,7 +93,7 @@ rk_status write_round(FILE *file, RoundHeading heading, Games games, const Answe
   for (size_t i = 0; status == RK_OK && i < games.count; i++) {
     const Values values = values_of(answers, i);
     status = write_line(
-        file, position_json(write_game(games.games[i], true, &line), values.next, values.end),
+        file, position_json(rk_game_write(games.games[i], true, &line), values.next, values.end),
         message);
   }
   return flush(file, status, message);
@@ -167,12 +165,19 @@ static rk_status read_position(const json_t *object, rk_game **game, Answers *an
 typedef struct {
   FILE *copy;
   long *starts;
-  json_t *origin;
+  rk_origin *origin;
   const Case *test; // of the last round
   size_t awaited;   // of its positions
-  bool ended;
+  bool begun, ended;
   Answers answers;
 } Loader;
+
+static rk_message text_in(const json_t *object, const char *key) {
+  const char *const text = json_string_value(json_object_get(object, key));
+  rk_message copy;
+  set_message(&copy, "%s", text ? text : "");
+  return copy;
+}
 
 static rk_status take_header(Loader *loader, const json_t *object, rk_message *message) {
   const char *const format = json_string_value(json_object_get(object, "format"));
@@ -187,12 +192,15 @@ static rk_status take_header(Loader *loader, const json_t *object, rk_message *m
                    "the record has version %lld, and this build reads version %d", version,
                    RECORDING_VERSION);
   if (!json_is_object(origin)) return failure(message, RK_BAD_INPUT, "the header has no origin");
-  loader->origin = json_incref(origin);
+  *loader->origin = (rk_origin){text_in(origin, "backend"), text_in(origin, "hardware"),
+                                text_in(origin, "compiler"), text_in(origin, "flags"),
+                                text_in(origin, "targets")};
+  loader->begun = true;
   return RK_OK;
 }
 
 static rk_status take_object(Loader *loader, json_t *object, rk_message *message) {
-  if (!loader->origin) return take_header(loader, object, message);
+  if (!loader->begun) return take_header(loader, object, message);
   if (loader->ended) return failure(message, RK_BAD_INPUT, "there is more after the record's end");
   if (loader->awaited > 0) {
     rk_game *game;
@@ -221,27 +229,57 @@ static rk_status take_line(Loader *loader, Line line, rk_message *message) {
   rk_status status = parse_line(line.text, &object, message);
   if (status == RK_OK) status = take_object(loader, object, message);
   json_decref(object);
-  return status == RK_OK && fprintf(loader->copy, "%s\n", line.text) < 0 ? cannot_write(message)
+  return status == RK_OK && fprintf(loader->copy, "%s\n", line.text) < 0 ? temporary_failed(message)
                                                                          : status;
 }
 
-rk_status load_recording(const char *path, FILE *copy, long *starts, json_t **origin,
-                         rk_message *message) {
-  Loader loader = {copy, starts};
-  for (size_t i = 0; i < case_count; i++) starts[i] = -1;
+static rk_status take_lines(Loader *loader, const char *path, rk_message *message) {
   TextFile file;
   rk_status status = open_text(path, &file, message);
   for (Line line;
        status == RK_OK && (status = next_line(&file, &line, message)) == RK_OK && line.text;) {
-    if (!is_blank(line)) status = take_line(&loader, line, message);
+    if (!is_blank(line)) status = take_line(loader, line, message);
     if (status != RK_OK) set_message(message, "%s:%zu: %s", file.name, file.number, message->text);
   }
-  if (status == RK_OK && !loader.ended)
+  if (status == RK_OK && !loader->ended)
     status = failure(message, RK_BAD_INPUT, "%s: the record is cut short", file.name);
   close_text(&file);
+  return status;
+}
+
+static rk_status write_starts(const Loader *loader, rk_message *message) {
+  const bool written = fseek(loader->copy, 0, SEEK_SET) == 0 &&
+                       fwrite(loader->starts, sizeof(long), case_count, loader->copy) == case_count;
+  return written ? RK_OK : temporary_failed(message);
+}
+
+rk_status rk_recording_load(const char *path, FILE *recorded, rk_origin *origin,
+                            rk_message *message) {
+  Loader loader = {recorded, malloc(case_count * sizeof(long)), origin};
+  if (!loader.starts) return out_of_memory(message);
+  for (size_t i = 0; i < case_count; i++) loader.starts[i] = -1;
+  rk_status status = write_starts(&loader, message);
+  if (status == RK_OK) status = take_lines(&loader, path, message);
+  if (status == RK_OK) status = write_starts(&loader, message);
   free_answers(&loader.answers);
-  *origin = loader.origin;
-  return flush(copy, status, message);
+  free(loader.starts);
+  return flush(recorded, status, message);
+}
+
+static long start_of(FILE *copy, size_t test) {
+  long start;
+  const off_t place = (off_t)(test * sizeof start);
+  return test < case_count && pread(fileno(copy), &start, sizeof start, place) == sizeof start
+             ? start
+             : -1;
+}
+
+bool rk_recording_has(FILE *recorded, size_t test) { return start_of(recorded, test) >= 0; }
+
+rk_status seek_case(FILE *copy, size_t test, rk_message *message) {
+  const long start = start_of(copy, test);
+  if (start >= 0 && fseek(copy, start, SEEK_SET) == 0) return RK_OK;
+  return failure(message, RK_BAD_INPUT, "%s is not among the recorded cases", cases[test].name);
 }
 
 // The copy has been checked, so only memory can fail.

@@ -4,19 +4,9 @@
 // line that shows the file to be whole.
 #pragma once
 
-#include <jansson.h>
-#include <stdio.h>
-
 #include "src/diff/cases.h"
 
 enum { RECORDING_VERSION = 1 };
-
-// The compiler, flags and targets of this build. NULL if there is no memory.
-json_t *describe_build(void);
-
-// `origin` says what made the answers. It is freed.
-rk_status start_recording(FILE *file, json_t *origin, rk_message *message);
-rk_status end_recording(FILE *file, rk_message *message);
 
 typedef struct {
   const Case *test;
@@ -31,10 +21,9 @@ bool is_same_net(double print, const rk_net *net);
 rk_status write_round(FILE *file, RoundHeading heading, Games games, const Answers *answers,
                       rk_message *message);
 
-// Checks a whole file, which may be compressed, and writes it plainly to `copy`. Sets `starts[i]`
-// to the place of case i there, or to -1. The caller frees `origin`.
-rk_status load_recording(const char *path, FILE *copy, long *starts, json_t **origin,
-                         rk_message *message);
+// rk_recording_load's copy is the place of each case, or -1, as a `long`, and then the plain lines.
+// This goes to a case's first round.
+rk_status seek_case(FILE *copy, size_t test, rk_message *message);
 
 // Reads from that copy. Gives no games if the next round is not of `heading->test`.
 rk_status read_round(FILE *copy, RoundHeading *heading, Games *games, Answers *answers,

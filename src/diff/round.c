@@ -12,13 +12,13 @@ static rk_status run_check(const Round *round, const rk_backend *backend, RoundR
   round->test->check(&check);
   if (check.unsupported) return failure(message, RK_FAILURE, "%s", check.detail.text);
   result->comparison = (Comparison){check.compared, check.different, .detail = check.detail};
-  if (check.different) result->finding = FOUND_DIFFERENCE;
+  if (check.different) result->finding = RK_FOUND_DIFFERENCE;
   return check.failed ? failure(message, RK_FAILURE, "out of memory, or a copy failed") : RK_OK;
 }
 
 static void describe_breach(const char *name, Guard guard, RoundResult *result) {
   rk_message *const detail = &result->comparison.detail;
-  result->finding = FOUND_OVERRUN;
+  result->finding = RK_FOUND_OVERRUN;
   if (guard.bytes == 0 && guard.offset < 0)
     set_message(detail, "%s wrote %td bytes before an array", name, -guard.offset);
   else
@@ -56,7 +56,7 @@ static rk_status repeat(const Round *round, int usual, Workspace *space, RoundRe
   for (size_t i = 0; i < LENGTH(counts) - !backend->gpu && !result->finding; i++) {
     const rk_status status =
         ask_guarded(round, round->sides[0], counts[i], &space->second, result, message);
-    if (status != RK_OK || result->finding == FOUND_OVERRUN) return status;
+    if (status != RK_OK || result->finding == RK_FOUND_OVERRUN) return status;
     if (!round->test->check) {
       Comparison again = {0};
       compare_answers(round->games, &space->second, &space->first, (Tolerance){0}, &again);
@@ -64,7 +64,7 @@ static rk_status repeat(const Round *round, int usual, Workspace *space, RoundRe
     }
     if (!result->comparison.different) continue;
     rk_message *const detail = &result->comparison.detail;
-    result->finding = FOUND_RACE;
+    result->finding = RK_FOUND_RACE;
     if (i == 0)
       set_message(detail, "%s, run again: %s", backend->name, detail->text);
     else
@@ -88,7 +88,7 @@ rk_status run_round(const Round *round, int teams, bool recorded, bool repeats, 
     announce_step(round->options, NULL);
     compare_answers(round->games, &space->first, &space->second, case_tolerance(round->test),
                     &result->comparison);
-    if (result->comparison.different) result->finding = FOUND_DIFFERENCE;
+    if (result->comparison.different) result->finding = RK_FOUND_DIFFERENCE;
   }
   return repeats && a.backend->operations->open_twin
              ? repeat(round, first_teams, space, result, message)

@@ -5,7 +5,7 @@
 
 typedef struct {
   const Case *test;
-  const DiffOptions *options;
+  const rk_diff_options *options;
   uint64_t seed;
   Games games;
   Question question;
@@ -18,7 +18,7 @@ typedef struct {
 } Workspace;
 
 typedef struct {
-  Finding finding;
+  rk_finding finding;
   Comparison comparison;
 } RoundResult;
 
@@ -28,6 +28,6 @@ typedef struct {
 rk_status run_round(const Round *round, int teams, bool recorded, bool repeats, Workspace *space,
                     RoundResult *result, rk_message *message);
 
-static inline void announce_step(const DiffOptions *options, const char *who) {
-  if (options->on_step) options->on_step(options->context, who);
+static inline void announce_step(const rk_diff_options *options, const char *who) {
+  if (options->on_step) options->on_step(who, options->context);
 }

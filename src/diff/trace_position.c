@@ -147,10 +147,10 @@ static void shrink(Trail *trail) {
   }
 }
 
-static void write_trail(const Trail *trail, Outcome *outcome) {
+static void write_trail(const Trail *trail, rk_outcome *outcome) {
   const char *const detail = trail->comparison.detail.text;
   const int depth = trail->question.perft.depth;
-  write_game(trail->game, trail->search->round->options->chess960, &outcome->smallest);
+  rk_game_write(trail->game, trail->search->round->options->chess960, &outcome->smallest);
   if (trail->question.work <= WORK_PLAY)
     set_message(&outcome->diagnosis, "%s", detail);
   else
@@ -160,7 +160,7 @@ static void write_trail(const Trail *trail, Outcome *outcome) {
                           : "");
 }
 
-void trace_position(Search *search, const rk_game *game, Outcome *outcome) {
+void trace_position(Search *search, const rk_game *game, rk_outcome *outcome) {
   Trail trail = {search};
   const Question *const original = &search->round->question;
   if (!follow(&trail, *original, one_game(&game))) return;
@@ -172,6 +172,6 @@ void trace_position(Search *search, const rk_game *game, Outcome *outcome) {
   write_trail(&trail, outcome);
   Comparison again;
   if (differ(search, original, (Tolerance){0}, (Games){&trail.game, 1}, &again))
-    outcome->replay = REPLAY_SMALLEST;
+    outcome->replay = RK_REPLAY_SMALLEST;
   rk_game_free(trail.game);
 }

@@ -52,7 +52,7 @@ static bool set_text(char **text, Word value) {
 
 bool set_id(Record *record, Word value) { return set_text(&record->id, value); }
 
-bool set_tag(Record *record, const InputOptions *options, size_t index, Word value) {
+bool set_tag(Record *record, const rk_input_options *options, size_t index, Word value) {
   if (!record->tags) record->tags = (char **)calloc(options->tag_count, sizeof *record->tags);
   if (!record->tags) return false;
   record->tag_count = options->tag_count;
@@ -70,7 +70,7 @@ static rk_status take_id(void *context, Word opcode, const char *operands, rk_me
   return record->id || set_id(record, value) ? RK_OK : out_of_memory(message);
 }
 
-rk_status parse_position(const InputOptions *options, Record *record, rk_message *message) {
+rk_status parse_position(const rk_input_options *options, Record *record, rk_message *message) {
   if (!record->text) return RK_OK;
   rk_message *const cause = &record->message;
   rk_status status =

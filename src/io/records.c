@@ -8,7 +8,7 @@
 #include "src/io/table.h"
 
 struct RecordReader {
-  InputOptions options;
+  rk_input_options options;
   TextFile file;
   size_t taken; // lines, rows or games, with those that were skipped
   Table *table;
@@ -21,29 +21,29 @@ static bool is_named(const char *name, const char *pattern) {
   return fnmatch(pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
-static rk_status choose_format(InputOptions *o, const char *name, rk_message *message) {
+static rk_status choose_format(rk_input_options *o, const char *name, rk_message *message) {
   const bool columns = o->fen_column || o->moves_column || o->id_column || o->play_some;
-  if (o->format == INPUT_BY_NAME)
-    o->format = is_named(name, "*.pgn?(.gz|.zst)")              ? INPUT_PGN
-                : columns || is_named(name, "*.csv?(.gz|.zst)") ? INPUT_CSV
-                                                                : INPUT_LINES;
-  if (columns && o->format != INPUT_CSV)
+  if (o->format == RK_INPUT_BY_NAME)
+    o->format = is_named(name, "*.pgn?(.gz|.zst)")              ? RK_INPUT_PGN
+                : columns || is_named(name, "*.csv?(.gz|.zst)") ? RK_INPUT_CSV
+                                                                : RK_INPUT_LINES;
+  if (columns && o->format != RK_INPUT_CSV)
     return failure(message, RK_BAD_INPUT, "%s: --play and the names of columns are for CSV", name);
-  if (o->tag_count > 0 && o->format == INPUT_LINES)
+  if (o->tag_count > 0 && o->format == RK_INPUT_LINES)
     return failure(message, RK_BAD_INPUT, "%s: --tags needs PGN or CSV: pass --pgn or --csv", name);
   return RK_OK;
 }
 
-rk_status open_records(const char *path, const InputOptions *options, RecordReader **reader,
+rk_status open_records(const char *path, const rk_input_options *options, RecordReader **reader,
                        rk_message *message) {
   RecordReader *const self = calloc(1, sizeof *self);
   *reader = NULL;
   if (!self) return out_of_memory(message);
   self->options = *options;
   self->pgn = (Pgn){&self->file, &self->options};
-  rk_status status = choose_format(&self->options, input_name(path), message);
+  rk_status status = choose_format(&self->options, rk_input_name(path), message);
   if (status == RK_OK) status = open_text(path, &self->file, message);
-  if (status == RK_OK && self->options.format == INPUT_CSV)
+  if (status == RK_OK && self->options.format == RK_INPUT_CSV)
     status = open_table(&self->file, &self->options, &self->table, message);
   if (status == RK_OK)
     *reader = self;
@@ -66,12 +66,7 @@ void close_records(RecordReader *reader) {
   free(reader);
 }
 
-const char *records_name(const RecordReader *reader) { return reader->file.name; }
-const InputOptions *records_options(const RecordReader *reader) { return &reader->options; }
-
-bool records_have_moves(const RecordReader *reader) {
-  return reader->options.format == INPUT_PGN || reader->options.play_some;
-}
+const rk_input_options *records_options(const RecordReader *reader) { return &reader->options; }
 
 bool records_ignore_moves(const RecordReader *reader) {
   return reader->table && table_ignores_moves(reader->table);
@@ -112,10 +107,10 @@ static rk_status next_position_line(RecordReader *self, Record *record, rk_messa
 static rk_status next_item(RecordReader *self, Record *record, rk_message *message) {
   while (!at_limit(self)) {
     const bool skipped = self->pgn.skimming = self->taken < self->options.skip;
-    const InputFormat format = self->options.format;
-    const rk_status status = format == INPUT_PGN   ? next_pgn_game(&self->pgn, record, message)
-                             : format == INPUT_CSV ? next_row(self->table, record, message)
-                                                   : next_position_line(self, record, message);
+    const rk_input_format format = self->options.format;
+    const rk_status status = format == RK_INPUT_PGN   ? next_pgn_game(&self->pgn, record, message)
+                             : format == RK_INPUT_CSV ? next_row(self->table, record, message)
+                                                      : next_position_line(self, record, message);
     if (status != RK_OK || record->line == 0) return status;
     self->taken++;
     if (!skipped) break;
@@ -150,7 +145,7 @@ static rk_status next_pgn_position(RecordReader *self, Record *record, rk_messag
 
 rk_status next_record(RecordReader *reader, Record *record, rk_message *message) {
   init_record(record);
-  const rk_status status = reader->options.format == INPUT_PGN
+  const rk_status status = reader->options.format == RK_INPUT_PGN
                                ? next_pgn_position(reader, record, message)
                                : next_item(reader, record, message);
   if (status != RK_OK) clear_record(record);

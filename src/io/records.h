@@ -6,20 +6,15 @@
 
 typedef struct RecordReader RecordReader;
 
-rk_status open_records(const char *path, const InputOptions *options, RecordReader **reader,
+rk_status open_records(const char *path, const rk_input_options *options, RecordReader **reader,
                        rk_message *message);
 
 // The record is the caller's to parse and to clear. A bad record is not a failure: a failure ends
 // the file, and leaves the record empty.
 rk_status next_record(RecordReader *reader, Record *record, rk_message *message);
 
-const char *records_name(const RecordReader *reader);
-
 // The options, with the format that the file turned out to have.
-const InputOptions *records_options(const RecordReader *reader);
-
-// Whether the records can have a move played.
-bool records_have_moves(const RecordReader *reader);
+const rk_input_options *records_options(const RecordReader *reader);
 
 // Whether the file is CSV with a Moves column that no option asked for.
 bool records_ignore_moves(const RecordReader *reader);

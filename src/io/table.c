@@ -8,10 +8,10 @@ enum { NO_COLUMN = -1 };
 
 struct Table {
   TextFile *file;
-  const InputOptions *options;
+  const rk_input_options *options;
   struct csv_parser parser;
   size_t width; // of the header; 0 until it is read
-  long fen, moves, id, tags[MAX_TAGS];
+  long fen, moves, id, tags[RK_MAX_TAGS];
   bool ignores_moves;
 
   // The last row.
@@ -105,7 +105,7 @@ static rk_status find_column(const Table *self, const char *option, const char *
 }
 
 static rk_status find_columns(Table *self, rk_message *message) {
-  const InputOptions *const o = self->options;
+  const rk_input_options *const o = self->options;
   self->moves = self->id = NO_COLUMN;
   rk_status status =
       find_column(self, "--fen-column", o->fen_column ? o->fen_column : "FEN", &self->fen, message);
@@ -123,7 +123,7 @@ static rk_status find_columns(Table *self, rk_message *message) {
   return status;
 }
 
-rk_status open_table(TextFile *file, const InputOptions *options, Table **table,
+rk_status open_table(TextFile *file, const rk_input_options *options, Table **table,
                      rk_message *message) {
   Table *const self = *table = calloc(1, sizeof *self);
   if (!self) return out_of_memory(message);

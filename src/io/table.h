@@ -7,7 +7,7 @@
 typedef struct Table Table;
 
 // Reads the header and finds the columns. Close the table even on failure.
-rk_status open_table(TextFile *file, const InputOptions *options, Table **table,
+rk_status open_table(TextFile *file, const rk_input_options *options, Table **table,
                      rk_message *message);
 
 // Fills an empty record, with the contract of next_record.

@@ -1,5 +1,6 @@
 #include "src/io/text_file.h"
 
+#include <rookery/reader.h>
 #include <stdlib.h>
 
 #include "src/chess/words.h"
@@ -11,12 +12,12 @@ static rk_status name_file(const TextFile *file, rk_status status, rk_message *m
   return status == RK_OK ? RK_OK : failure(message, status, "%s: %s", file->name, message->text);
 }
 
-const char *input_name(const char *path) {
+const char *rk_input_name(const char *path) {
   return !path || strcmp(path, "-") == 0 ? "stdin" : path;
 }
 
 rk_status open_text(const char *path, TextFile *file, rk_message *message) {
-  *file = (TextFile){.name = input_name(path), .line = malloc(MAX_LINE_BYTES + 1)};
+  *file = (TextFile){.name = rk_input_name(path), .line = malloc(MAX_LINE_BYTES + 1)};
   if (!file->line) return out_of_memory(message);
   return name_file(file, open_unpacker(file->name == path ? path : NULL, &file->source, message),
                    message);

@@ -20,9 +20,6 @@ typedef struct {
   const char *fault; // why the line cannot be used, in which case its text is empty
 } Line;
 
-// What messages call the file.
-const char *input_name(const char *path);
-
 // `path` is NULL or "-" for standard input, and must outlive the file. Close it even on failure.
 rk_status open_text(const char *path, TextFile *file, rk_message *message);
 

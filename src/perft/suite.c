@@ -1,9 +1,9 @@
-#include "src/perft/suite.h"
-
 #include <ctype.h>
+#include <rookery/suite.h>
 #include <stdio.h>
 
 #include "src/base/array.h"
+#include "src/base/count.h"
 #include "src/chess/game.h"
 #include "src/io/text_file.h"
 
@@ -20,8 +20,8 @@ typedef struct {
 
 typedef struct {
   rk_backend *backend;
-  const SuiteOptions *options;
-  SuiteTotals *totals;
+  const rk_suite_options *options;
+  rk_suite_totals *totals;
   TextFile file;
   Check *checks;
   size_t count, capacity;
@@ -71,11 +71,12 @@ static rk_status visit_operation(void *suite, Word opcode, const char *operands,
 
 // Gives the checks from `first` on their position, and drops those that are too large.
 static rk_status adopt_checks(Suite *suite, size_t first, rk_message *message) {
+  const rk_count *const most = suite->options->max_nodes;
   const size_t end = suite->count;
   suite->count = first;
   for (size_t i = first; i < end; i++) {
     Check check = suite->checks[i];
-    if (wide_of(check.expected) > suite->options->max_nodes) {
+    if (most && wide_of(check.expected) > wide_of(*most)) {
       suite->totals->skipped++;
       continue;
     }
@@ -165,9 +166,10 @@ static rk_status run_checks(Suite *suite, rk_message *message) {
     suite->totals->checked++;
     if (wide_of(check->counted) == wide_of(check->expected)) continue;
     suite->totals->mismatched++;
-    const Mismatch mismatch = {check->line,  check->game,     check->id,
-                               check->depth, check->expected, check->counted};
-    suite->options->on_mismatch(suite->options->context, &mismatch);
+    const rk_mismatch mismatch = {check->line,  check->game,     check->id,
+                                  check->depth, check->expected, check->counted};
+    if (suite->options->on_mismatch)
+      suite->options->on_mismatch(&mismatch, suite->options->context);
   }
   free((void *)games);
   free(counts);
@@ -175,8 +177,8 @@ static rk_status run_checks(Suite *suite, rk_message *message) {
   return status;
 }
 
-rk_status run_suite(rk_backend *backend, const char *path, const SuiteOptions *options,
-                    SuiteTotals *totals, rk_message *message) {
+rk_status rk_suite_check(rk_backend *backend, const char *path, const rk_suite_options *options,
+                         rk_suite_totals *totals, rk_message *message) {
   Suite suite = {backend, options, totals};
   rk_status status = open_text(path, &suite.file, message);
   while (status == RK_OK) {
@@ -187,8 +189,8 @@ rk_status run_suite(rk_backend *backend, const char *path, const SuiteOptions *o
     status = line.fault ? failure(message, RK_BAD_INPUT, "%s", line.fault)
                         : read_line(&suite, line.text, message);
     if (status == RK_FAILURE) break;
-    if (*message->text)
-      options->on_note(options->context, suite.file.number, status != RK_OK, message->text);
+    if (*message->text && options->on_note)
+      options->on_note(suite.file.number, status != RK_OK, message->text, options->context);
     totals->bad_lines += status != RK_OK;
     status = suite.count >= BATCH_CHECKS ? run_checks(&suite, message) : RK_OK;
   }

@@ -1,5 +1,7 @@
 // A file of positions: as lines, as a table and as a perft suite.
-#include "src/perft/suite.h"
+#include <rookery/suite.h>
+
+#include "src/base/count.h"
 #include "tests/fuzz/fuzz.h"
 
 // Stands in for the backends, which could be asked for any depth. It counts no nodes.
@@ -11,24 +13,24 @@ rk_status rk_perft(rk_backend *backend, const rk_game *const *games, size_t coun
   return RK_OK;
 }
 
-static void on_mismatch(void *context, const Mismatch *mismatch) {
+static void on_mismatch(const rk_mismatch *mismatch, void *context) {
   (void)context;
   require(mismatch->line > 0 && mismatch->game && wide_of(mismatch->expected) > 0);
 }
 
-static void on_note(void *context, size_t line, bool error, const char *text) {
-  (void)context, (void)error;
+static void on_note(size_t line, bool bad, const char *text, void *context) {
+  (void)context, (void)bad;
   require(line > 0 && strlen(text) > 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
   const char *const path = as_file(bytes, length);
   const bool chess960 = length % 2;
-  check_records(path, &(InputOptions){INPUT_LINES, chess960});
-  check_records(path, &(InputOptions){INPUT_CSV, chess960, .play_some = true, .play = 1});
+  check_records(path, &(rk_input_options){RK_INPUT_LINES, chess960});
+  check_records(path, &(rk_input_options){RK_INPUT_CSV, chess960, .play_some = true, .play = 1});
 
-  const SuiteOptions options = {chess960, ~(Wide)0, {0}, on_mismatch, on_note};
+  const rk_suite_options options = {chess960, NULL, {0}, on_mismatch, on_note};
   rk_message message = {""};
-  check_status(run_suite(NULL, path, &options, &(SuiteTotals){0}, &message), &message);
+  check_status(rk_suite_check(NULL, path, &options, &(rk_suite_totals){0}, &message), &message);
   return 0;
 }

@@ -38,7 +38,7 @@ void check_game(const rk_game *game) {
   rk_game_free(copy);
 }
 
-void check_records(const char *path, const InputOptions *options) {
+void check_records(const char *path, const rk_input_options *options) {
   RecordReader *reader;
   rk_message message = {""};
   rk_status status = open_records(path, options, &reader, &message);

@@ -26,4 +26,4 @@ void check_status(rk_status status, const rk_message *message);
 void check_game(const rk_game *game);
 
 // Reads the file to its end, and checks each record.
-void check_records(const char *path, const InputOptions *options);
+void check_records(const char *path, const rk_input_options *options);

@@ -3,7 +3,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
   const char *const path = as_file(bytes, length);
-  check_records(path, &(InputOptions){INPUT_PGN, .tags = {"White", "Event"}, .tag_count = 2});
-  check_records(path, &(InputOptions){INPUT_PGN, true, .skip = 1, .limit = 1});
+  check_records(path,
+                &(rk_input_options){RK_INPUT_PGN, .tags = {"White", "Event"}, .tag_count = 2});
+  check_records(path, &(rk_input_options){RK_INPUT_PGN, true, .skip = 1, .limit = 1});
   return 0;
 }

@@ -27,6 +27,13 @@ typedef struct {
   char text[512];
 } rk_message;
 
+// The library that is loaded, which may be later than this header's RK_VERSION.
+typedef struct {
+  const char *version, *compiler, *flags;
+} rk_build_facts;
+
+rk_build_facts rk_build_describe(void);
+
 // ---- Games ----
 
 enum {

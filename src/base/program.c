@@ -1,4 +1,4 @@
-#include "src/diff/program.h"
+#include "src/base/program.h"
 
 #include <errno.h>
 #include <fcntl.h>

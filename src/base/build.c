@@ -1,0 +1,7 @@
+#include <rookery/rookery.h>
+
+#include "build_facts.h"
+
+rk_build_facts rk_build_describe(void) {
+  return (rk_build_facts){RK_VERSION, BUILD_COMPILER, BUILD_FLAGS};
+}

@@ -1,0 +1,42 @@
+// The public face of the table of cases. It refuses what run_case would not survive.
+#include "src/base/message.h"
+#include "src/diff/engine.h"
+#include "src/diff/recording.h"
+
+size_t rk_case_count(void) { return case_count; }
+
+rk_case rk_case_describe(size_t number) {
+  if (number >= case_count) return (rk_case){0};
+  const Case *const test = &cases[number];
+  rk_case facts = {test->name,
+                   .primitive = test->check,
+                   .network = test->work == WORK_NETWORK,
+                   .takes_net = test->takes_net,
+                   .for_engines = test->work == WORK_MOVES || test->work == WORK_PERFT,
+                   .own_positions = test->kinds};
+  describe_case(test, &facts.about);
+  return facts;
+}
+
+rk_status rk_diff_run(size_t test, rk_backend *a, rk_backend *b, const rk_diff_options *options,
+                      rk_outcome *outcome, rk_message *message) {
+  if (test >= case_count) return failure(message, RK_BAD_INPUT, "there is no case %zu", test);
+  const char *const name = cases[test].name;
+  if (is_engine(a) && !rk_case_describe(test).for_engines)
+    return failure(message, RK_BAD_INPUT, "%s needs more than an engine's moves and counts", name);
+  if (cases[test].check && is_reference(a))
+    return failure(message, RK_BAD_INPUT, "%s is a primitive, which the reference lacks", name);
+  if (options->kinds > GAMES_ALL)
+    return failure(message, RK_BAD_INPUT, "the kinds of position are " RK_POSITION_KINDS);
+  if (!options->positions && !(options->seconds > 0) && !options->recorded)
+    return failure(message, RK_BAD_INPUT, "nothing would be checked: give positions or seconds");
+  rk_status status = options->recorded ? seek_case(options->recorded, test, message) : RK_OK;
+  if (status == RK_OK && options->games && fseek(options->games, 0, SEEK_SET) != 0)
+    status = failure(message, RK_BAD_INPUT, "the games must be in a file, and not a pipe");
+  return status == RK_OK ? run_case(&cases[test], a, b, options, outcome, message) : status;
+}
+
+rk_status rk_diff_engine(size_t test, rk_engine *a, rk_backend *b, const rk_diff_options *options,
+                         rk_outcome *outcome, rk_message *message) {
+  return rk_diff_run(test, engine_backend(a), b, options, outcome, message);
+}
