@@ -80,7 +80,7 @@ target_link_libraries(plumbing PUBLIC host_openmp)
 # The whole library with nothing hidden, for the unit tests and the like.
 add_library(librookery STATIC ${parser_sources}
   cpu_ref/backend.c cpu_ref/body.c cpu_ref/heads.c cpu_ref/layers.c cpu_ref/perft.c
-  cpu_ref/planes.c cpu_ref/rules.c
+  cpu_ref/planes.c cpu_ref/rules.c cpu_ref/forest.c cpu_ref/leaves.c cpu_ref/puct.c
   generated/weights.pb-c.c
   offload/backend.c
   offload/check/checks.c
@@ -97,6 +97,8 @@ add_library(librookery STATIC ${parser_sources}
 add_subdirectory(offload/net)
 add_subdirectory(offload/probe)
 add_subdirectory(src/net)
+add_subdirectory(offload/search)
+add_subdirectory(src/search)
 # Clang leaves out device code that it finds only in an archive, so programs get these objects.
 target_sources(librookery INTERFACE $<TARGET_OBJECTS:kernels> $<TARGET_OBJECTS:number_kernels>)
 set_target_properties(librookery PROPERTIES OUTPUT_NAME rookery)

@@ -64,6 +64,17 @@ static float logit_of(const Policy *policy, RefMove move, const Scratch *s) {
   return s->a[channel * 64 + move.from];
 }
 
+static RefMove seen_move(const RefBoard *board, int transform, RefMove move) {
+  const int turn = board->black ? 56 : 0;
+  return (RefMove){(signed char)ref_transformed(move.from ^ turn, transform),
+                   (signed char)ref_transformed(move.to ^ turn, transform),
+                   (char)(move.promotion == 'N' ? 0 : move.promotion)};
+}
+
+int ref_policy_index(const RefBoard *board, int transform, RefMove move) {
+  return policy_index(seen_move(board, transform, move));
+}
+
 // Overwrites `x`.
 static size_t run_policy(const RefBoard *board, int transform, float *x, rk_policy_entry *entries,
                          const Scratch *s) {
@@ -79,11 +90,9 @@ static size_t run_policy(const RefBoard *board, int transform, float *x, rk_poli
   }
   RefMove moves[REF_MAX_MOVES];
   float shares[REF_MAX_MOVES];
-  const int count = ref_legal_moves(board, moves), turn = board->black ? 56 : 0;
+  const int count = ref_legal_moves(board, moves);
   for (int i = 0; i < count; i++) {
-    const RefMove seen = {(signed char)ref_transformed(moves[i].from ^ turn, transform),
-                          (signed char)ref_transformed(moves[i].to ^ turn, transform),
-                          (char)(moves[i].promotion == 'N' ? 0 : moves[i].promotion)};
+    const RefMove seen = seen_move(board, transform, moves[i]);
     shares[i] = logit_of(policy, seen, s);
     entries[i] =
         (rk_policy_entry){0, shares[i], ref_public_move(moves[i]), (uint16_t)policy_index(seen)};

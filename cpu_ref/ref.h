@@ -4,6 +4,7 @@
 #include "cpu_ref/rules.h"
 #include "src/backend.h"
 #include "src/net/network.h"
+#include "src/search/forest.h"
 
 typedef struct {
   rk_backend base;
@@ -23,7 +24,11 @@ int ref_planes(const rk_game *game, int format, rk_history fill, float planes[IN
 
 int ref_transformed(int square, int transform);
 
+int ref_policy_index(const RefBoard *board, int transform, RefMove move);
+
 // Evaluates one game. `policy` has room for its legal moves, and `embedding` may be NULL. False if
 // there is no memory.
 bool ref_evaluate(const rk_net *net, const rk_game *game, rk_history fill,
                   rk_evaluation *evaluation, rk_policy_entry *policy, float *embedding);
+
+extern const ForestOperations ref_forests;

@@ -9,6 +9,7 @@
 #include "offload/perft/kernels.h"
 #include "offload/perft/perft.h"
 #include "offload/platform/vendor.h"
+#include "offload/search/forest.h"
 #include "src/base/array.h"
 #include "src/base/message.h"
 
@@ -118,8 +119,9 @@ static rk_status open_twin(const rk_backend *backend, int teams, Guard *guard, r
 }
 
 rk_status wrap_device(const Device *device, rk_backend **backend, rk_message *message) {
-  static const Operations operations = {legal_moves, perft,           unique,     open_network,
-                                        evaluate,    close_evaluator, play_moves, open_twin};
+  static const Operations operations = {legal_moves,  perft,     unique,
+                                        open_network, evaluate,  close_evaluator,
+                                        play_moves,   open_twin, &offload_forests};
   OffloadBackend *const made = malloc(sizeof *made);
   if (!made) return out_of_memory(message);
   *made = (OffloadBackend){{&operations, device->offloads ? "device" : "host", .gpu = device->gpu},

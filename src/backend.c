@@ -112,12 +112,22 @@ rk_status rk_unique(rk_backend *backend, const rk_game *game, const rk_perft_opt
   return backend->operations->unique(backend, game, options, positions, message);
 }
 
+rk_precision chosen_precision(const rk_backend *backend, rk_precision wanted) {
+  if (wanted != RK_PRECISION_AUTO) return wanted;
+  return backend->gpu ? RK_PRECISION_FP16 : RK_PRECISION_FP32;
+}
+
+rk_status network_overflow(rk_precision precision, const char *place, rk_message *message) {
+  const bool half = precision == RK_PRECISION_FP16;
+  return failure(message, RK_FAILURE, "the network overflows %s on %s%s", half ? "fp16" : "fp32",
+                 place, half ? ": use --precision fp32" : "");
+}
+
 rk_status rk_evaluator_open(rk_backend *backend, const rk_net *net, const rk_eval_options *options,
                             rk_evaluator **evaluator, rk_message *message) {
   *evaluator = NULL;
   rk_eval_options chosen = *options;
-  if (chosen.precision == RK_PRECISION_AUTO)
-    chosen.precision = backend->gpu ? RK_PRECISION_FP16 : RK_PRECISION_FP32;
+  chosen.precision = chosen_precision(backend, options->precision);
   return backend->operations->open_evaluator(backend, net, &chosen, evaluator, message);
 }
 
@@ -139,9 +149,7 @@ rk_status rk_evaluate(rk_evaluator *evaluator, const rk_game *const *games, size
     if (is_finite(&evaluations[i])) continue;
     char fen[RK_FEN_SIZE];
     rk_game_fen(games[i], fen);
-    const bool half = evaluator->options.precision == RK_PRECISION_FP16;
-    return failure(message, RK_FAILURE, "the network overflows %s on %s%s", half ? "fp16" : "fp32",
-                   fen, half ? ": use --precision fp32" : "");
+    return network_overflow(evaluator->options.precision, fen, message);
   }
   return status;
 }

@@ -37,6 +37,8 @@ typedef struct {
   // unless that is 0, and its kernels' memory is under `guard`.
   rk_status (*open_twin)(const rk_backend *backend, int teams, Guard *guard, rk_backend **twin,
                          rk_message *message);
+
+  const struct ForestOperations *forests; // of src/search/forest.h
 } Operations;
 
 // Each backend's own structures begin with these two.
@@ -61,6 +63,12 @@ rk_status open_device_backend(const rk_backend_options *options, rk_backend **ba
 rk_status open_host_backend(const rk_backend_options *options, int threads, rk_backend **backend,
                             rk_message *message);
 rk_status open_ref_backend(int threads, rk_backend **backend, rk_message *message);
+
+// The precision that `wanted` means on this backend.
+rk_precision chosen_precision(const rk_backend *backend, rk_precision wanted);
+
+// The status and message for a network's overflow on `place`.
+rk_status network_overflow(rk_precision precision, const char *place, rk_message *message);
 
 // Whether the machine has a GPU, usable or not.
 bool gpu_present(void);

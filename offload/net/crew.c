@@ -49,27 +49,31 @@ void close_crew(const Crew *crew) {
   transfer_free(crew->model->pool->device, crew->host_verdicts);
 }
 
+size_t pack_games(const rk_game *const *games, uint32_t count, GameRecord *records) {
+  rk_move *const moves = (rk_move *)(records + count);
+  uint32_t first = 0;
+  for (uint32_t i = 0; i < count; i++) {
+    const rk_game *const game = games[i];
+    const Position *const start = &game->recent.position;
+    const uint32_t length = (uint32_t)recent_moves(game);
+    records[i] = (GameRecord){board_of(start), board_of(&game->last), first,
+                              length,          start->clock,          start->black_to_move};
+    if (length > 0) memcpy(moves + first, game->moves + game->recent.ply, length * sizeof *moves);
+    first += length;
+  }
+  return count * sizeof *records + first * sizeof *moves;
+}
+
 // Puts as many games as fit in a request. Gives their number, and returns its size.
 static size_t write_request(Request *request, const rk_game *const *games, size_t available,
                             uint32_t *count) {
   size_t total = 0;
   for (*count = 0; *count < available; ++*count) {
-    total += games[*count]->length - games[*count]->recent.ply;
+    total += recent_moves(games[*count]);
     if (total > BATCH_MOVES) break;
   }
-  rk_move *const moves = (rk_move *)(request->games + *count);
-  uint32_t first = 0;
   request->entries = 0;
-  for (uint32_t i = 0; i < *count; i++) {
-    const rk_game *const game = games[i];
-    const Position *const start = &game->recent.position;
-    const uint32_t length = (uint32_t)(game->length - game->recent.ply);
-    request->games[i] = (GameRecord){board_of(start), board_of(&game->last), first,
-                                     length,          start->clock,          start->black_to_move};
-    if (length > 0) memcpy(moves + first, game->moves + game->recent.ply, length * sizeof *moves);
-    first += length;
-  }
-  return (size_t)((char *)(moves + first) - (char *)request);
+  return sizeof *request + pack_games(games, *count, request->games);
 }
 
 bool run_request(const Crew *crew, const rk_game *const *games, size_t available, uint32_t *count,
@@ -83,7 +87,7 @@ bool run_request(const Crew *crew, const rk_game *const *games, size_t available
   replay_games(device, records, (const rk_move *)(records + taken), taken, model->net->input_format,
                crew->history, crew->trail, crew->histories, crew->lists);
   run_model(device, model, &crew->space, crew->histories, taken);
-  finish_outputs(device, crew->space.heads, crew->histories, crew->lists, taken, crew->verdicts,
+  finish_outputs(device, crew->space.heads, crew->histories, crew->lists, taken, 1, crew->verdicts,
                  (rk_policy_entry *)(crew->verdicts + taken));
   if (!device_download(device, crew->host_verdicts, crew->verdicts,
                        taken * sizeof(Verdict) + EARLY_BYTES))

@@ -20,6 +20,11 @@ typedef struct {
   float *embeddings;
 } Crew;
 
+static inline size_t recent_moves(const rk_game *game) { return game->length - game->recent.ply; }
+
+// Writes a record for each game, and after the last their recent moves. Returns the bytes of both.
+size_t pack_games(const rk_game *const *games, uint32_t count, GameRecord *records);
+
 // For requests of up to `batch` positions. Check the model's pool afterwards.
 Crew open_crew(const Model *model, rk_history history, size_t embedding_size, uint32_t batch);
 void close_crew(const Crew *crew);

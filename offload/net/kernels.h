@@ -26,9 +26,13 @@ typedef struct {
 } History;
 
 // A position on the way through a game, as its own mover sees it.
-typedef struct {
+typedef struct Moment {
   Board board;
-  uint32_t clock;
+  const struct Moment *previous; // NULL for the first that is known
+  uint16_t clock;
+  uint16_t span; // how many earlier moments it might repeat
+  bool black;
+  bool repeated; // only a search keeps this
 } Moment;
 
 // The legal moves of a batch's positions.
@@ -162,6 +166,7 @@ typedef struct {
   Span policy;
 } Verdict;
 
-// Makes each position's verdict, and a policy entry for each of its moves.
+// Makes each position's verdict, and a policy entry for each of its moves, in their order.
 void finish_outputs(const Device *device, const HeadOutputs *heads, const History *histories,
-                    MoveLists lists, uint32_t count, Verdict *verdicts, rk_policy_entry *entries);
+                    MoveLists lists, uint32_t count, float temperature, Verdict *verdicts,
+                    rk_policy_entry *entries);

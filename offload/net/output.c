@@ -1,27 +1,6 @@
 // From the heads' raw outputs to values and the probabilities of legal moves.
 #include "offload/net/gates.h"
-#include "offload/net/symmetry.h"
-
-// A move as the network sees it.
-typedef struct {
-  Square from, to;
-  int promotion; // 0 queen, 1 rook, 2 bishop; otherwise -1, as a knight's is a plain move
-} Seen;
-
-INLINE Seen seen_move(Board b, Move move, int transform) {
-  const bool crowned = is_promotion(b, move) && move_kind(move) != KNIGHT;
-  return (Seen){transformed(move_from(move), transform), transformed(move_to(move), transform),
-                crowned ? QUEEN - (int)move_kind(move) : -1};
-}
-
-// Lc0 lists the plain moves by origin and destination, then the promotions likewise.
-INLINE int policy_index(Seen move) {
-  enum { PLAIN_MOVES = 1792 };
-  if (move.promotion >= 0)
-    return PLAIN_MOVES + 3 * (2 * (move.from & 7) + (move.to & 7)) + move.promotion;
-  return (int)attack_tables.reach_below[move.from] +
-         count_bits(reach(move.from) & (bit(move.to) - 1));
-}
+#include "offload/net/policy.h"
 
 // The convolution head's channel for a move, which is read at the move's origin.
 INLINE int policy_channel(Seen move) {
@@ -63,7 +42,8 @@ INLINE float logit_of(const HeadOutputs *heads, size_t position, Seen move) {
 
 // The lanes of a warp share out one position's moves.
 INLINE void write_policy(const HeadOutputs *heads, size_t position, const History *history,
-                         const uint16_t *moves, uint32_t count, rk_policy_entry *entries) {
+                         const uint16_t *moves, uint32_t count, float sharpness,
+                         rk_policy_entry *entries) {
   const Board b = history->slots[0];
   float largest = -INFINITY, total = 0;
   for (uint32_t i = lane_index(); i < count; i += LANES) {
@@ -76,7 +56,7 @@ INLINE void write_policy(const HeadOutputs *heads, size_t position, const Histor
   }
   largest = lane_max(largest);
   for (uint32_t i = lane_index(); i < count; i += LANES) {
-    entries[i].probability = exponential(entries[i].logit - largest);
+    entries[i].probability = exponential((entries[i].logit - largest) * sharpness);
     total += entries[i].probability;
   }
   total = lane_sum(total);
@@ -109,9 +89,11 @@ INLINE Verdict judge(const HeadOutputs *heads, size_t position, Span policy) {
 }
 
 void finish_outputs(const Device *device, const HeadOutputs *heads, const History *histories,
-                    MoveLists lists, uint32_t count, Verdict *verdicts, rk_policy_entry *entries) {
+                    MoveLists lists, uint32_t count, float temperature, Verdict *verdicts,
+                    rk_policy_entry *entries) {
   TIMED_KERNEL(device);
   enum { POSITIONS = 4 }; // for each team. One warp makes a position's policy, and one its verdict
+  const float sharpness = 1 / temperature;
   const uint16_t *const moves = lists.moves;
   const Span *const spans = lists.spans;
   const uint32_t blocks = (count + POSITIONS - 1) / POSITIONS;
@@ -124,7 +106,7 @@ void finish_outputs(const Device *device, const HeadOutputs *heads, const Histor
       if (i >= count) break;
       const Span span = spans[i];
       if (job % 2 == 0) {
-        write_policy(heads, i, &histories[i], moves + i * MAX_MOVES, span.count,
+        write_policy(heads, i, &histories[i], moves + i * MAX_MOVES, span.count, sharpness,
                      entries + span.first);
       } else {
         const Verdict verdict = judge(heads, i, span);

@@ -57,6 +57,45 @@ INLINE float lane_max(float value) { return lanes_max(value, LANES); }
 INLINE float quad_sum(float value) { return lanes_sum(value, QUAD); }
 INLINE float quad_max(float value) { return lanes_max(value, QUAD); }
 
+INLINE uint32_t lane_total(uint32_t value) {
+#if NVIDIA_MMA
+  return (uint32_t)__nvvm_redux_sync_add((int)value, ~0U);
+#else
+  for (int step = LANES / 2; step > 0; step /= 2) value += lane_read(value, lane_index() ^ step);
+  return value;
+#endif
+}
+
+INLINE uint32_t lane_greatest(uint32_t value) {
+#if NVIDIA_MMA
+  return __nvvm_redux_sync_umax(value, ~0U);
+#else
+  for (int step = LANES / 2; step > 0; step /= 2) {
+    const uint32_t other = lane_read(value, lane_index() ^ step);
+    value = other > value ? other : value;
+  }
+  return value;
+#endif
+}
+
+INLINE uint64_t lane_greatest_64(uint64_t value) {
+  const uint32_t high = lane_greatest((uint32_t)(value >> 32));
+  return (uint64_t)high << 32 | lane_greatest(value >> 32 == high ? (uint32_t)value : 0);
+}
+
+// Orders the lanes' accesses to team and device memory.
+INLINE void lane_barrier(void) {
+#if NVIDIA_INTRINSICS
+  __nvvm_bar_warp_sync(~0U);
+#elif defined(__CUDACC__)
+  __syncwarp();
+#elif AMD_INTRINSICS
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+#endif
+}
+
 // The sum over this lane and those below it.
 INLINE uint32_t lane_prefix_sum(uint32_t value) {
   for (int step = 1; step < LANES; step *= 2) {

@@ -14,7 +14,13 @@
 
 static const char cuda_driver[] = "libcuda.so.1";
 enum { PCI_NVIDIA = 0x10de, PCI_AMD = 0x1002, PCI_DISPLAY = 0x03, PCI_ACCELERATOR = 0x12 };
-enum { CUDA_SPIN = 1, CUDA_MAJOR = 75, CUDA_MINOR = 76, CUDA_STACK_LIMIT = 0 };
+enum {
+  CUDA_SPIN = 1,
+  CUDA_MULTIPROCESSORS = 16,
+  CUDA_MAJOR = 75,
+  CUDA_MINOR = 76,
+  CUDA_STACK_LIMIT = 0
+};
 enum { GCC_STACK_BYTES = 6 << 10 }; // the leaf kernel takes about half
 
 static void *loaded_function(const char *library, const char *name) {
@@ -103,6 +109,13 @@ size_t vendor_free_memory(int id) {
   if (get_info && get_info(&spare, &total) == 0) return spare;
   spare = find_cards().amd_free;
   return spare > 0 ? spare : (size_t)1 << 30;
+}
+
+// Only the size of a search's batch depends on it, so a guess serves for AMD.
+int vendor_multiprocessors(int id) {
+  int (*const get_attribute)(int *, int, int) = cuda_function("cuDeviceGetAttribute");
+  int count = 0;
+  return get_attribute && get_attribute(&count, CUDA_MULTIPROCESSORS, id) == 0 ? count : 128;
 }
 
 // LLVM's extension. A build with no GPU target neither links it nor calls it.

@@ -11,6 +11,7 @@ void vendor_prepare(int id);
 void vendor_name(int id, char *name, size_t size);
 void cpu_name(char *name, size_t size);
 size_t vendor_free_memory(int id);
+int vendor_multiprocessors(int id);
 void *vendor_pinned_alloc(int id, size_t bytes);
 void vendor_pinned_free(int id, void *memory);
 

@@ -45,6 +45,8 @@ typedef struct {
 // The backend and the network must outlive it.
 typedef struct rk_search rk_search;
 
+// With no network, a hash of its input stands in for one. That plays no chess, but every backend
+// then grows exactly the same trees.
 rk_status rk_search_open(rk_backend *backend, const rk_net *net, const rk_search_options *options,
                          rk_search **search, rk_message *message);
 

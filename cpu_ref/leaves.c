@@ -1,0 +1,138 @@
+// A new node: how the rules end its game, its moves, and their priors.
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cpu_ref/tree.h"
+
+static bool in_check(const RefBoard *board) {
+  int squares[16];
+  return ref_checkers(board, board->black, squares) > 0;
+}
+
+static bool is_mated(const RefBoard *board) {
+  RefMove moves[REF_MAX_MOVES];
+  return in_check(board) && ref_legal_moves(board, moves) == 0;
+}
+
+static bool lacks_material(const RefBoard *board) {
+  int knights = 0, bishops[2] = {0};
+  for (int square = 0; square < 64; square++) {
+    const int man = toupper(board->squares[square]);
+    if (man == 'P' || man == 'R' || man == 'Q') return false;
+    knights += man == 'N';
+    bishops[(square / 8 + square % 8) % 2] += man == 'B';
+  }
+  if (knights > 0) return knights + bishops[0] + bishops[1] == 1;
+  return bishops[0] == 0 || bishops[1] == 0;
+}
+
+static bool same_position(RefBoard a, RefBoard b) {
+  if (memcmp(a.squares, b.squares, sizeof a.squares) != 0) return false;
+  a = ref_without_idle_square(a), b = ref_without_idle_square(b);
+  return memcmp(&a, &b, sizeof a) == 0;
+}
+
+static rk_outcome outcome_of(const rk_game *game, const RefBoard *last, int moves) {
+  if (moves == 0) return in_check(last) ? RK_CHECKMATE : RK_STALEMATE;
+  if (lacks_material(last)) return RK_INSUFFICIENT_MATERIAL;
+  RefBoard board = ref_board(&game->start);
+  int clock = game->start.clock, times = 1;
+  for (size_t i = 0; i < game->length; i++) {
+    const RefMove move = ref_move(game->moves[i]);
+    times += same_position(board, *last);
+    clock = ref_is_pawn_move(&board, move) || ref_is_capture(&board, move) ? 0 : clock + 1;
+    board = ref_play(&board, move);
+  }
+  return times >= 3 ? RK_REPETITION : clock >= 100 ? RK_FIFTY_MOVES : RK_PLAYING;
+}
+
+static uint64_t mixed(uint64_t hash, uint64_t word) {
+  const uint64_t product = (hash ^ word) * 0x9e3779b97f4a7c15;
+  return product ^ product >> 29;
+}
+
+static bool evaluate_by_hash(RefLeaf *leaf, const rk_game *game, rk_history fill) {
+  float planes[INPUT_PLANES][64];
+  if (ref_planes(game, 1, fill, planes) == REF_NONE) return false;
+  uint64_t hash = 1;
+  for (int plane = 0; plane < INPUT_PLANES; plane++) {
+    uint64_t squares = 0;
+    for (int square = 0; square < 64; square++)
+      if (planes[plane][square] != 0) squares += 1ULL << square;
+    hash = mixed(hash, plane == CLOCK_PLANE ? (uint64_t)planes[plane][0] : squares);
+  }
+  leaf->value = (int64_t)(hash >> 48) - 32768;
+  leaf->draw = (int64_t)(hash >> 32) % 32768;
+  RefNode *const node = leaf->node;
+  int64_t total = 0;
+  for (int i = 0; i < node->edge_count; i++)
+    total += node->edges[i].prior = 1 << (mixed(hash, node->edges[i].move) >> 61);
+  for (int i = 0; i < node->edge_count; i++)
+    node->edges[i].prior = node->edges[i].prior * SEARCH_ONE / total;
+  return true;
+}
+
+static bool evaluate_by_network(RefLeaf *leaf, const rk_game *game, const rk_net *net,
+                                const rk_search_options *options) {
+  rk_evaluation evaluation;
+  rk_policy_entry policy[REF_MAX_MOVES]; // in the order of the edges
+  if (!ref_evaluate(net, game, options->history, &evaluation, policy, NULL)) return false;
+  leaf->overflow = !isfinite(evaluation.q) || !isfinite(policy[0].probability);
+  if (leaf->overflow) return true;
+  leaf->value = (int64_t)(evaluation.q * SEARCH_ONE);
+  leaf->draw = (int64_t)(evaluation.wdl[1] * SEARCH_ONE);
+  double largest = -INFINITY, total = 0;
+  for (size_t i = 0; i < evaluation.move_count; i++) largest = fmax(largest, policy[i].logit);
+  for (size_t i = 0; i < evaluation.move_count; i++)
+    total += exp((policy[i].logit - largest) / options->policy_temperature);
+  for (size_t i = 0; i < evaluation.move_count; i++)
+    leaf->node->edges[i].prior =
+        (int64_t)(exp((policy[i].logit - largest) / options->policy_temperature) / total *
+                  SEARCH_ONE);
+  return true;
+}
+
+static bool open_in_game(RefLeaf *leaf, const rk_game *game, const rk_net *net,
+                         const rk_search_options *options) {
+  const RefBoard board = ref_last_board(game);
+  RefMove moves[REF_MAX_MOVES];
+  int count = ref_legal_moves(&board, moves);
+  leaf->outcome = outcome_of(game, &board, count);
+  if (leaf->outcome != RK_PLAYING && leaf->parent) count = 0;
+  RefNode *const node = leaf->node = malloc(sizeof *node + count * sizeof(RefEdge));
+  if (!node) return false;
+  *node = (RefNode){leaf->parent, leaf->edge ? leaf->edge->move : 0, .edge_count = count};
+  for (int i = 0; i < count; i++) {
+    const RefBoard next = ref_play(&board, moves[i]);
+    node->edges[i] = (RefEdge){ref_public_move(moves[i]), .mates = is_mated(&next)};
+  }
+  leaf->draw = SEARCH_ONE;
+  if (count == 0) return true;
+  if (!(net ? evaluate_by_network(leaf, game, net, options)
+            : evaluate_by_hash(leaf, game, options->history)))
+    return false;
+  for (RefEdge *edge = node->edges; edge < node->edges + count; edge++) {
+    if (edge->prior < 1) edge->prior = 1;
+    if (edge->prior > SEARCH_ONE - 1) edge->prior = SEARCH_ONE - 1;
+  }
+  return true;
+}
+
+bool ref_open_leaf(RefLeaf *leaf, const rk_net *net, const rk_search_options *options) {
+  const rk_game *const before = leaf->tree->game;
+  size_t depth = 0;
+  for (const RefNode *node = leaf->parent; node; node = node->parent) depth++;
+  rk_game game = {before->start, .length = before->length + depth};
+  game.moves = malloc((game.length + 1) * sizeof *game.moves);
+  if (!game.moves) return false;
+  for (size_t i = 0; i < before->length; i++) game.moves[i] = before->moves[i];
+  size_t ply = game.length;
+  if (leaf->edge) game.moves[--ply] = leaf->edge->move;
+  for (const RefNode *node = leaf->parent; node && node->parent; node = node->parent)
+    game.moves[--ply] = node->move;
+  const bool fine = open_in_game(leaf, &game, net, options);
+  free(game.moves);
+  return fine;
+}

@@ -1,0 +1,110 @@
+// Backup: the network's values go up the trees, and then the proofs of mate.
+#include "offload/search/kernels.h"
+
+// What a node's moves prove, if every one of them loses; else 0.
+INLINE int longest_defence(const Tree *tree, const Node *node) {
+  int longest = 0;
+  for (int i = 0; i < node->edge_count; i++) {
+    const int mate = edge_mate(tree->nodes, tree->edges[node->first_edge + i]);
+    if (mate >= 0) return 0;
+    longest = mate < longest ? mate : longest;
+  }
+  return longest;
+}
+
+INLINE void settle_leaf(Tree *trees, const Batch *batch, uint32_t row) {
+  const Leaf leaf = batch->leaves[row];
+  const Verdict verdict = batch->verdicts[row];
+  const rk_policy_entry *const entries = batch->entries + verdict.policy.first;
+  Tree *const tree = &trees[batch->orders->jobs[leaf.job].tree];
+  Node *const node = &tree->nodes[leaf.node];
+  for (int i = lane_index(); i < node->edge_count; i += LANES)
+    tree->edges[node->first_edge + i].prior = prior_of(entries[i].probability * SEARCH_ONE);
+  if (lane_index() != 0) return;
+
+  // One bad logit spoils every probability. A comparison with a NaN is false.
+  if (!(verdict.q >= -2 && verdict.q <= 2 && entries[0].probability <= 2)) {
+    atomic_add_32(&tree->overflows, 1);
+  } else if (node->mate == 0 || node->depth == 0) {
+    back_up(tree, node, (int32_t)(verdict.q * SEARCH_ONE), (uint32_t)(verdict.wdl[1] * SEARCH_ONE));
+  } else {
+    back_up(tree, node, SEARCH_ONE, 0);
+    const Node *const parent = parent_of(node);
+    if (longest_defence(tree, parent) != 0)
+      batch->lost[leaf.job * batch->orders->stride + atomic_add_32(&tree->lost_count, 1)] =
+          (uint32_t)(parent - tree->nodes);
+  }
+}
+
+void settle_leaves(const Device *device, Tree *trees, const Batch *batch, uint32_t leaves) {
+  TIMED_KERNEL(device);
+  const uint32_t blocks = warp_blocks(leaves);
+#pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(trees, batch)
+  for (uint32_t block = 0; block < blocks; block++) {
+#pragma omp parallel num_threads(TEAM_THREADS)
+    EACH_WARP_ITEM(row, block, leaves) settle_leaf(trees, batch, row);
+  }
+}
+
+// Counts all of a proven node's visits as its true result, there and above it.
+INLINE void revalue(Node *node) {
+  int64_t gain = (int64_t)node->visits * (node->mate > 0 ? SEARCH_ONE : -SEARCH_ONE) - node->value;
+  const uint64_t draws = node->draws;
+  for (;; gain = -gain) {
+    node->value += gain;
+    node->draws -= draws;
+    if (node->depth == 0) return;
+    node = parent_of(node);
+    if (node->depth > 0 && node->mate != 0) return; // it has been made exact already
+  }
+}
+
+// Starts from a node whose every move loses. A root's own mate is never read, and so is not kept.
+INLINE void prove(const Tree *tree, Node *node) {
+  for (int mate = longest_defence(tree, node); node->depth > 0 && mate != 0;) {
+    if (mate == node->mate || (node->mate > 0 && node->mate < mate)) return;
+    node->mate = (int16_t)mate;
+    revalue(node);
+    node = parent_of(node);
+    mate = mate < 0 ? mate_before(mate) : longest_defence(tree, node);
+  }
+}
+
+INLINE TreeState state_of(const Tree *tree) {
+  const Node *const root = tree->nodes;
+  int decided = 0;
+  while (decided < root->edge_count && edge_mate(root, tree->edges[root->first_edge + decided]))
+    decided++;
+  const uint32_t nodes = nodes_in(tree->used), edges = edges_in(tree->used);
+  const uint32_t by_nodes = tree->node_capacity - nodes;
+  const uint32_t by_edges = (tree->edge_capacity - edges) / MAX_MOVES;
+  const float node_share = (float)nodes / (float)tree->node_capacity;
+  const float edge_share = (float)edges / (float)tree->edge_capacity;
+  return (TreeState){tree->depth_sum,
+                     tree->greatest_depth,
+                     root->visits,
+                     nodes,
+                     by_nodes < by_edges ? by_nodes : by_edges,
+                     node_share > edge_share ? node_share : edge_share,
+                     root->edge_count,
+                     (uint8_t)tree->outcome,
+                     decided == root->edge_count,
+                     tree->overflows > 0};
+}
+
+// One thread has a tree, as proofs meet on their way up. They end the same in any order.
+void conclude_step(const Device *device, Tree *trees, const Batch *batch, uint32_t jobs) {
+  TIMED_KERNEL(device);
+  const uint32_t blocks = block_count(jobs);
+#pragma omp target teams distribute LAUNCH(device, blocks, 2) is_device_ptr(trees, batch)
+  for (uint32_t block = 0; block < blocks; block++) {
+#pragma omp parallel num_threads(TEAM_THREADS)
+    for (int i = team_thread(); i < block_length(block, jobs); i += TEAM_THREADS) {
+      const uint32_t job = block * BLOCK_ITEMS + i;
+      Tree *const tree = &trees[batch->orders->jobs[job].tree];
+      while (tree->lost_count > 0)
+        prove(tree, &tree->nodes[batch->lost[job * batch->orders->stride + --tree->lost_count]]);
+      batch->states[job] = state_of(tree);
+    }
+  }
+}

@@ -1,0 +1,79 @@
+// Keeps a subtree for the next search, by copying it to the other half of the memory.
+#include "offload/search/kernels.h"
+
+#define NO_ROOT UINT32_MAX
+
+INLINE uint32_t follow_moves(const Tree *tree, const rk_move *moves, uint32_t plies) {
+  uint32_t at = 0;
+  for (uint32_t ply = 0; ply < plies && at != NO_ROOT; ply++) {
+    const Node *const node = &tree->nodes[at];
+    at = NO_ROOT;
+    for (int i = 0; i < node->edge_count; i++) {
+      const Edge edge = tree->edges[node->first_edge + i];
+      if (edge.move == moves[ply] && has_node(edge)) at = edge.child;
+    }
+  }
+  return at != NO_ROOT && tree->nodes[at].edge_count > 0 ? at : NO_ROOT;
+}
+
+static void find_root(const Device *device, const Tree *from, const rk_move *moves, uint32_t plies,
+                      uint32_t *root) {
+  TIMED_KERNEL(device);
+#pragma omp target teams distribute LAUNCH(device, 1, 1) is_device_ptr(from, moves, root)
+  for (int block = 0; block < 1; block++) {
+#pragma omp parallel num_threads(TEAM_THREADS)
+    if (team_thread() == 0) *root = follow_moves(from, moves, plies);
+  }
+}
+
+// The copy's links are still the old tree's. The old node's `visits` become the copy's number.
+INLINE void copy_node(const Tree *from, Node *node, const Node *root, Tree *to) {
+  const Node *ancestor = node;
+  while (ancestor->depth > root->depth) ancestor = parent_of(ancestor);
+  if (ancestor != root) return;
+
+  // The new root has its place already, with as many edges.
+  const uint64_t place =
+      node == root ? 0 : atomic_add_64(&to->used, node_with_edges(node->edge_count));
+  Node copy = *node;
+  if (node == root) copy.moment = to->nodes->moment;
+  copy.first_edge = edges_in(place);
+  copy.depth -= root->depth;
+  to->nodes[nodes_in(place)] = copy;
+  for (int i = 0; i < copy.edge_count; i++)
+    to->edges[copy.first_edge + i] = from->edges[node->first_edge + i];
+  node->visits = nodes_in(place);
+}
+
+INLINE void relink_node(const Tree *from, Node *node, const Tree *to) {
+  if (node->depth > 0) node->moment.previous = &to->nodes[parent_of(node)->visits].moment;
+  Edge *const edges = to->edges + node->first_edge;
+  for (int i = 0; i < node->edge_count; i++)
+    if (has_node(edges[i])) edges[i].child = from->nodes[edges[i].child].visits;
+}
+
+// Goes through the old tree's nodes, or with `relinking` the new tree's.
+static void move_nodes(const Device *device, const Tree *from, uint32_t nodes, const uint32_t *root,
+                       bool relinking, Tree *to) {
+  TIMED_KERNEL(device);
+  const uint32_t blocks = block_count(nodes);
+#pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(from, root, to)
+  for (uint32_t block = 0; block < blocks; block++) {
+#pragma omp parallel num_threads(TEAM_THREADS)
+    for (int i = team_thread(); i < BLOCK_ITEMS && *root != NO_ROOT; i += TEAM_THREADS) {
+      const uint32_t number = block * BLOCK_ITEMS + i;
+      if (number >= nodes_in((relinking ? to : from)->used)) break;
+      if (relinking)
+        relink_node(from, &to->nodes[number], to);
+      else
+        copy_node(from, &from->nodes[number], &from->nodes[*root], to);
+    }
+  }
+}
+
+void graft_tree(const Device *device, Tree *from, uint32_t nodes, const rk_move *moves,
+                uint32_t plies, uint32_t *root, Tree *to) {
+  find_root(device, from, moves, plies, root);
+  move_nodes(device, from, nodes, root, false, to);
+  move_nodes(device, from, nodes, root, true, to);
+}

@@ -1,0 +1,1 @@
+target_sources(librookery PRIVATE results.c roots.c search.c)

@@ -1,0 +1,72 @@
+// From a backend's fixed-point report to what the caller reads.
+#include <math.h>
+
+#include "src/base/array.h"
+#include "src/base/message.h"
+#include "src/search/search.h"
+
+rk_status fetch_report(rk_search *search, int lines, rk_message *message) {
+  Share next = {0};
+  for (size_t i = 0; i < search->count; i++) {
+    const int moves = search->states[i].move_count;
+    next.move_count = moves;
+    next.line_count = lines < 0 ? 0 : lines < moves ? lines : moves;
+    search->shares[i] = next;
+    next = (Share){next.first_move + next.move_count, 0, next.first_line + next.line_count, 0};
+  }
+  search->shares[search->count] = next;
+  if (!GROW(search->standings, search->standing_capacity, next.first_move) ||
+      !GROW(search->lines, search->line_capacity, next.first_line))
+    return out_of_memory(message);
+  if (next.first_move == 0) return RK_OK;
+  return search->operations->report(search->forest, search->shares, search->count,
+                                    search->standings, search->lines, message);
+}
+
+static float within(float x, float low, float high) { return x < low ? low : x > high ? high : x; }
+
+// A draw's share takes no more than the value leaves, whatever the rounding.
+static rk_score score_of(float q, float draw, int mate) {
+  draw = within(draw, 0, 1 - fabsf(q));
+  return (rk_score){q, {(1 + q - draw) / 2, draw, (1 - q - draw) / 2}, mate};
+}
+
+static rk_root_move root_move_of(Standing standing, bool shows_mates) {
+  const int plies = shows_mates ? standing.mate : 0;
+  const float q = plies != 0 ? (float)plies : (float)standing.value / SEARCH_ONE;
+  return (rk_root_move){standing.move, standing.index, standing.visits,
+                        (float)standing.prior / SEARCH_ONE,
+                        score_of(within(q, -1, 1), (float)standing.draw / SEARCH_ONE,
+                                 plies > 0 ? (plies + 1) / 2 : plies / 2)};
+}
+
+static rk_analysis analysis_of(const rk_search *search, size_t tree) {
+  const TreeState *const state = &search->states[tree];
+  const Share share = search->shares[tree];
+  rk_root_move *const moves = search->moves + share.first_move;
+  for (uint32_t i = 0; i < share.move_count; i++)
+    moves[i] =
+        root_move_of(search->standings[share.first_move + i], state->visits > 1 || state->closed);
+  for (uint32_t i = 0; i < share.line_count; i++) {
+    moves[i].line = search->lines[share.first_line + i];
+    while (moves[i].line_length < RK_MAX_LINE && moves[i].line[moves[i].line_length] != 0)
+      moves[i].line_length++;
+  }
+  const rk_score ended = score_of(state->outcome == RK_CHECKMATE ? -1 : 0, 1, 0);
+  return (rk_analysis){(rk_outcome)state->outcome,
+                       state->visits,
+                       state->room == 0 && !state->closed && state->visits < search->limit,
+                       share.move_count > 0 ? moves->score : ended,
+                       moves,
+                       share.move_count};
+}
+
+rk_status rk_search_results(rk_search *search, int lines, rk_analysis *analyses,
+                            rk_message *message) {
+  const rk_status status = fetch_report(search, lines, message);
+  if (status != RK_OK) return status;
+  if (!GROW(search->moves, search->move_capacity, search->shares[search->count].first_move))
+    return out_of_memory(message);
+  for (size_t i = 0; i < search->count; i++) analyses[i] = analysis_of(search, i);
+  return RK_OK;
+}
