@@ -91,7 +91,7 @@ add_library(librookery STATIC ${parser_sources}
   src/bench/bench.c src/bench/public.c src/bench/workloads.c
   src/diff/answers.c src/diff/cases.c src/diff/compare.c src/diff/diagnose.c src/diff/diff.c
   src/diff/engine.c src/diff/features.c src/diff/games.c src/diff/placement.c src/diff/public.c
-  src/diff/recording.c src/diff/round.c src/diff/trace_network.c src/diff/trace_position.c
+  src/diff/recording.c src/diff/round.c src/diff/search.c src/diff/trace_network.c src/diff/trace_position.c
   src/net/random_net.c
   src/perft/suite.c)
 add_subdirectory(offload/net)

@@ -152,16 +152,16 @@ static rk_status replant(Forest *forest, const rk_game *game, size_t plies, Tree
   return status;
 }
 
-static rk_status grow(Forest *forest, const Job *jobs, size_t count, TreeState *states,
+static rk_status grow(Forest *forest, const Quota *quotas, size_t count, TreeState *states,
                       rk_message *message) {
   RefForest *const self = (RefForest *)forest;
   size_t leaves = 0;
   for (size_t i = 0; i < count; i++)
-    leaves += ref_select(&self->trees[jobs[i].tree], jobs[i], exploration_units(&self->options),
+    leaves += ref_select(&self->trees[quotas[i].tree], quotas[i], exploration_units(&self->options),
                          self->leaves + leaves);
   const rk_status status = visit_leaves(self, leaves, message);
   for (size_t i = 0; i < count; i++)
-    states[jobs[i].tree] = state_of(self, &self->trees[jobs[i].tree]);
+    states[quotas[i].tree] = state_of(self, &self->trees[quotas[i].tree]);
   return status;
 }
 
@@ -207,7 +207,7 @@ static void write_line(const RefNode *node, rk_move move, Variation line) {
   }
 }
 
-static rk_status report(Forest *forest, const Share *shares, size_t count, Standing *standings,
+static rk_status report(Forest *forest, const Portion *portions, size_t count, Standing *standings,
                         Variation *lines, rk_message *message) {
   const RefForest *const self = (RefForest *)forest;
   for (size_t i = 0; i < count; i++) {
@@ -217,27 +217,27 @@ static rk_status report(Forest *forest, const Share *shares, size_t count, Stand
     const int transform =
         ref_planes(tree->game, self->net ? self->net->input_format : 1, RK_HISTORY_NO, planes);
     if (transform == REF_NONE) return out_of_memory(message);
-    Standing *const own = standings + shares[i].first_move;
+    Standing *const own = standings + portions[i].first_move;
     for (int j = 0; j < tree->root->edge_count; j++) {
       own[j] = standing_of(tree->root, &tree->root->edges[j]);
       own[j].index = (uint16_t)ref_policy_index(&board, transform, ref_move(own[j].move));
     }
-    qsort(own, shares[i].move_count, sizeof *own, tree->root->visits == 1 ? by_policy : by_merit);
-    for (uint32_t j = 0; j < shares[i].line_count; j++)
-      write_line(tree->root, own[j].move, lines[shares[i].first_line + j]);
+    qsort(own, portions[i].move_count, sizeof *own, tree->root->visits == 1 ? by_policy : by_merit);
+    for (uint32_t j = 0; j < portions[i].line_count; j++)
+      write_line(tree->root, own[j].move, lines[portions[i].first_line + j]);
   }
   return RK_OK;
 }
 
-static rk_status reweigh(Forest *forest, const Share *shares, size_t count,
+static rk_status reweigh(Forest *forest, const Portion *portions, size_t count,
                          const Standing *standings, TreeState *states, rk_message *message) {
   (void)message;
   const RefForest *const self = (RefForest *)forest;
   for (size_t i = 0; i < count; i++) {
     RefNode *const root = self->trees[i].root;
-    root->edge_count = (int)shares[i].move_count;
+    root->edge_count = (int)portions[i].move_count;
     for (int j = 0; j < root->edge_count; j++) {
-      const Standing standing = standings[shares[i].first_move + j];
+      const Standing standing = standings[portions[i].first_move + j];
       root->edges[j] = (RefEdge){standing.move, standing.prior, standing.mate != 0};
     }
     states[i] = state_of(self, &self->trees[i]);

@@ -50,9 +50,9 @@ static void clear_pending(RefNode *node) { // NOLINT(misc-no-recursion)
   }
 }
 
-int ref_select(RefTree *tree, Job job, int64_t exploration, RefLeaf *leaves) {
+int ref_select(RefTree *tree, Quota quota, int64_t exploration, RefLeaf *leaves) {
   int count = 0;
-  for (int descent = 0, found = 0; descent < job.descents && found < job.leaves; descent++) {
+  for (int descent = 0, found = 0; descent < quota.descents && found < quota.leaves; descent++) {
     RefLeaf leaf = {tree, .node = tree->root};
     do {
       leaf.parent = leaf.node;

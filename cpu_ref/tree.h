@@ -45,9 +45,9 @@ bool ref_open_leaf(RefLeaf *leaf, const rk_net *net, const rk_search_options *op
 
 // The rest are in puct.c.
 
-// Makes a job's descents. Gives a leaf for each that is not a collision, with `node` set if it has
-// one already, and returns their number.
-int ref_select(RefTree *tree, Job job, int64_t exploration, RefLeaf *leaves);
+// Makes a quota's descents. Gives a leaf for each that is not a collision, with `node` set if it
+// has one already, and returns their number.
+int ref_select(RefTree *tree, Quota quota, int64_t exploration, RefLeaf *leaves);
 
 void ref_back_up(const RefLeaf *leaf);
 

@@ -16,7 +16,7 @@ INLINE void settle_leaf(Tree *trees, const Batch *batch, uint32_t row) {
   const Leaf leaf = batch->leaves[row];
   const Verdict verdict = batch->verdicts[row];
   const rk_policy_entry *const entries = batch->entries + verdict.policy.first;
-  Tree *const tree = &trees[batch->orders->jobs[leaf.job].tree];
+  Tree *const tree = &trees[batch->orders->quotas[leaf.quota].tree];
   Node *const node = &tree->nodes[leaf.node];
   for (int i = lane_index(); i < node->edge_count; i += LANES)
     tree->edges[node->first_edge + i].prior = prior_of(entries[i].probability * SEARCH_ONE);
@@ -31,7 +31,7 @@ INLINE void settle_leaf(Tree *trees, const Batch *batch, uint32_t row) {
     back_up(tree, node, SEARCH_ONE, 0);
     const Node *const parent = parent_of(node);
     if (longest_defence(tree, parent) != 0)
-      batch->lost[leaf.job * batch->orders->stride + atomic_add_32(&tree->lost_count, 1)] =
+      batch->lost[leaf.quota * batch->orders->stride + atomic_add_32(&tree->lost_count, 1)] =
           (uint32_t)(parent - tree->nodes);
   }
 }
@@ -93,18 +93,18 @@ INLINE TreeState state_of(const Tree *tree) {
 }
 
 // One thread has a tree, as proofs meet on their way up. They end the same in any order.
-void conclude_step(const Device *device, Tree *trees, const Batch *batch, uint32_t jobs) {
+void conclude_step(const Device *device, Tree *trees, const Batch *batch, uint32_t quotas) {
   TIMED_KERNEL(device);
-  const uint32_t blocks = block_count(jobs);
+  const uint32_t blocks = block_count(quotas);
 #pragma omp target teams distribute LAUNCH(device, blocks, 2) is_device_ptr(trees, batch)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
-    for (int i = team_thread(); i < block_length(block, jobs); i += TEAM_THREADS) {
-      const uint32_t job = block * BLOCK_ITEMS + i;
-      Tree *const tree = &trees[batch->orders->jobs[job].tree];
+    for (int i = team_thread(); i < block_length(block, quotas); i += TEAM_THREADS) {
+      const uint32_t quota = block * BLOCK_ITEMS + i;
+      Tree *const tree = &trees[batch->orders->quotas[quota].tree];
       while (tree->lost_count > 0)
-        prove(tree, &tree->nodes[batch->lost[job * batch->orders->stride + --tree->lost_count]]);
-      batch->states[job] = state_of(tree);
+        prove(tree, &tree->nodes[batch->lost[quota * batch->orders->stride + --tree->lost_count]]);
+      batch->states[quota] = state_of(tree);
     }
   }
 }

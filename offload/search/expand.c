@@ -61,7 +61,7 @@ typedef uint16_t MoveList[MAX_MOVES];
 
 // Makes the node of a moment, and returns its number. If the game goes on there, or it is a root
 // with a move, it joins the batch. `moves` is the warp's own.
-INLINE uint32_t add_node(Tree *tree, const Batch *batch, uint32_t job, Moment now, int depth,
+INLINE uint32_t add_node(Tree *tree, const Batch *batch, uint32_t quota, Moment now, int depth,
                          MoveList moves) {
   const bool leads = lane_index() == 0;
   const Repeats repeats = count_repeats(&now, depth);
@@ -91,7 +91,7 @@ INLINE uint32_t add_node(Tree *tree, const Batch *batch, uint32_t job, Moment no
                  .depth = (uint16_t)depth, .mate = mates};
   if (depth == 0) tree->outcome = outcome;
   if (count > 0) {
-    batch->leaves[row] = (Leaf){job, number};
+    batch->leaves[row] = (Leaf){quota, number};
     batch->lists.spans[row] = (Span){first_entry, count};
     write_history(&node->moment, batch->format, batch->fill, is_marked_repeated,
                   &batch->histories[row]);
@@ -103,7 +103,7 @@ INLINE uint32_t add_node(Tree *tree, const Batch *batch, uint32_t job, Moment no
 
 typedef MoveList MoveListForEach[WARP_ITEMS];
 
-INLINE void plant_root(Tree *tree, const Batch *batch, uint32_t job, const GameRecord *game,
+INLINE void plant_root(Tree *tree, const Batch *batch, uint32_t quota, const GameRecord *game,
                        const rk_move *played, Moment *trail, MoveList moves) {
   if (lane_index() == 0) {
     *tree = (Tree){tree->nodes, tree->edges, tree->node_capacity, tree->edge_capacity};
@@ -112,27 +112,27 @@ INLINE void plant_root(Tree *tree, const Batch *batch, uint32_t job, const GameR
   lane_barrier();
   for (uint32_t i = lane_index(); i < game->length; i += LANES)
     trail[i].repeated = repeats_in_trail(&trail[i]);
-  add_node(tree, batch, job, trail[game->length], 0, moves);
+  add_node(tree, batch, quota, trail[game->length], 0, moves);
 }
 
-void plant_roots(const Device *device, Tree *trees, const Batch *batch, uint32_t jobs,
+void plant_roots(const Device *device, Tree *trees, const Batch *batch, uint32_t quotas,
                  const GameRecord *games, const rk_move *moves, Moment *trails) {
   TIMED_KERNEL(device);
-  const uint32_t blocks = warp_blocks(jobs);
+  const uint32_t blocks = warp_blocks(quotas);
 #pragma omp target teams distribute LAUNCH(device, blocks, 2)                                      \
     is_device_ptr(trees, batch, games, moves, trails)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(MoveListForEach, lists)
 #pragma omp parallel num_threads(TEAM_THREADS)
-    EACH_WARP_ITEM(job, block, jobs) {
-      const uint32_t tree = batch->orders->jobs[job].tree, first = games[tree].first_move;
-      plant_root(&trees[tree], batch, job, &games[tree], moves + first, trails + first + tree,
-                 lists[job % WARP_ITEMS]);
+    EACH_WARP_ITEM(quota, block, quotas) {
+      const uint32_t tree = batch->orders->quotas[quota].tree, first = games[tree].first_move;
+      plant_root(&trees[tree], batch, quota, &games[tree], moves + first, trails + first + tree,
+                 lists[quota % WARP_ITEMS]);
     }
   }
 }
 
-// Whether the descents before number `rank` of a job have found all its leaves.
+// Whether the descents before number `rank` of a quota have found all its leaves.
 INLINE bool is_surplus(const Descent *descents, uint32_t rank, uint32_t leaves) {
   if (rank < leaves) return false;
   uint32_t found = 0;
@@ -144,9 +144,9 @@ INLINE void follow_descent(Tree *trees, const Batch *batch, uint32_t number, Mov
   const Descent descent = batch->descents[number];
   if (descent.end == COLLISION) return;
   const uint32_t stride = batch->orders->stride, rank = number % stride;
-  const Job job = batch->orders->jobs[number / stride];
-  if (is_surplus(batch->descents + number - rank, rank, job.leaves)) return;
-  Tree *const tree = &trees[job.tree];
+  const Quota quota = batch->orders->quotas[number / stride];
+  if (is_surplus(batch->descents + number - rank, rank, quota.leaves)) return;
+  Tree *const tree = &trees[quota.tree];
   Node *const node = &tree->nodes[descent.node];
   if (descent.end == DRAWN_LEAF) {
     if (lane_index() == 0) back_up(tree, node, 0, SEARCH_ONE);

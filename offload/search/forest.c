@@ -1,4 +1,4 @@
-// The launches and copies of a search. In a step the host sends the jobs, learns how many leaves
+// The launches and copies of a search. In a step the host sends the quotas, learns how many leaves
 // the network must take, and reads each tree's state. Nothing else crosses.
 #include "offload/search/forest.h"
 
@@ -15,20 +15,20 @@ static void *scratch(OffloadForest *self, int which, size_t bytes) {
   return kept->memory = device_alloc(self->pool.device, kept->bytes);
 }
 
-// These return false if a copy failed. The jobs are in `self->orders`.
+// These return false if a copy failed. The quotas are in `self->orders`.
 
-static bool send_orders(OffloadForest *self, uint32_t jobs, uint32_t stride) {
+static bool send_orders(OffloadForest *self, uint32_t quotas, uint32_t stride) {
   *self->orders = (Orders){.stride = stride};
   return device_upload(self->pool.device, self->batch.orders, self->orders,
-                       sizeof(Orders) + jobs * sizeof(Job));
+                       sizeof(Orders) + quotas * sizeof(Quota));
 }
 
-static bool read_states(OffloadForest *self, uint32_t jobs, TreeState *states) {
+static bool read_states(OffloadForest *self, uint32_t quotas, TreeState *states) {
   const Device *const device = self->pool.device;
-  conclude_step(device, self->trees, self->shared_batch, jobs);
-  if (!device_download(device, self->states, self->batch.states, jobs * sizeof *states))
+  conclude_step(device, self->trees, self->shared_batch, quotas);
+  if (!device_download(device, self->states, self->batch.states, quotas * sizeof *states))
     return false;
-  for (uint32_t i = 0; i < jobs; i++) states[self->orders->jobs[i].tree] = self->states[i];
+  for (uint32_t i = 0; i < quotas; i++) states[self->orders->quotas[i].tree] = self->states[i];
   return true;
 }
 
@@ -50,11 +50,12 @@ static bool evaluate_leaves(OffloadForest *self) {
   return true;
 }
 
-// Orders a job for each tree from `first` on, up to `count` or a batch. Gives their number.
-static bool order_trees(OffloadForest *self, size_t first, size_t count, uint32_t *jobs) {
-  *jobs = count - first < self->base.batch ? (uint32_t)(count - first) : self->base.batch;
-  for (uint32_t i = 0; i < *jobs; i++) self->orders->jobs[i] = (Job){(uint32_t)first + i, 1, 1};
-  return send_orders(self, *jobs, 1);
+// Orders a quota for each tree from `first` on, up to `count` or a batch. Gives their number.
+static bool order_trees(OffloadForest *self, size_t first, size_t count, uint32_t *quotas) {
+  *quotas = count - first < self->base.batch ? (uint32_t)(count - first) : self->base.batch;
+  for (uint32_t i = 0; i < *quotas; i++)
+    self->orders->quotas[i] = (Quota){(uint32_t)first + i, 1, 1};
+  return send_orders(self, *quotas, 1);
 }
 
 static rk_status plant(Forest *forest, const rk_game *const *games, size_t count, TreeState *states,
@@ -71,12 +72,12 @@ static rk_status plant(Forest *forest, const rk_game *const *games, size_t count
   pack_games(games, (uint32_t)count, (GameRecord *)self->games);
   if (!device_upload(device, records, self->games, bytes)) return device_lost(device, message);
 
-  uint32_t jobs = 0;
-  for (size_t first = 0; first < count; first += jobs) {
-    if (!order_trees(self, first, count, &jobs)) return device_lost(device, message);
-    plant_roots(device, self->trees, self->shared_batch, jobs, records,
+  uint32_t quotas = 0;
+  for (size_t first = 0; first < count; first += quotas) {
+    if (!order_trees(self, first, count, &quotas)) return device_lost(device, message);
+    plant_roots(device, self->trees, self->shared_batch, quotas, records,
                 (const rk_move *)(records + count), trails);
-    if (!evaluate_leaves(self) || !read_states(self, jobs, states))
+    if (!evaluate_leaves(self) || !read_states(self, quotas, states))
       return device_lost(device, message);
   }
   return RK_OK;
@@ -101,13 +102,14 @@ static rk_status replant(Forest *forest, const rk_game *game, size_t plies, Tree
   return read_states(self, 1, state) ? RK_OK : device_lost(device, message);
 }
 
-static rk_status grow(Forest *forest, const Job *jobs, size_t count, TreeState *states,
+static rk_status grow(Forest *forest, const Quota *quotas, size_t count, TreeState *states,
                       rk_message *message) {
   OffloadForest *const self = (OffloadForest *)forest;
   const Device *const device = self->pool.device;
   uint32_t stride = 1;
-  for (size_t i = 0; i < count; i++) stride = jobs[i].descents > stride ? jobs[i].descents : stride;
-  memcpy(self->orders->jobs, jobs, count * sizeof *jobs);
+  for (size_t i = 0; i < count; i++)
+    stride = quotas[i].descents > stride ? quotas[i].descents : stride;
+  memcpy(self->orders->quotas, quotas, count * sizeof *quotas);
   if (!send_orders(self, (uint32_t)count, stride)) return device_lost(device, message);
   descend(device, self->trees, self->shared_batch, (uint32_t)count * stride, self->exploration);
   expand_leaves(device, self->trees, self->shared_batch, (uint32_t)count * stride);
@@ -116,17 +118,17 @@ static rk_status grow(Forest *forest, const Job *jobs, size_t count, TreeState *
   return RK_OK;
 }
 
-static rk_status report(Forest *forest, const Share *shares, size_t count, Standing *standings,
+static rk_status report(Forest *forest, const Portion *portions, size_t count, Standing *standings,
                         Variation *lines, rk_message *message) {
   OffloadForest *const self = (OffloadForest *)forest;
   const Device *const device = self->pool.device;
-  const size_t standing_bytes = shares[count].first_move * sizeof *standings;
-  const size_t line_bytes = shares[count].first_line * sizeof *lines;
-  Share *const shared = scratch(self, SHARES, count * sizeof *shares);
+  const size_t standing_bytes = portions[count].first_move * sizeof *standings;
+  const size_t line_bytes = portions[count].first_line * sizeof *lines;
+  Portion *const shared = scratch(self, PORTIONS, count * sizeof *portions);
   Standing *const listed = scratch(self, STANDINGS, standing_bytes);
   Variation *const followed = scratch(self, LINES, line_bytes);
   if (!shared || !listed || !followed) return out_of_memory(message);
-  if (!device_upload(device, shared, shares, count * sizeof *shares))
+  if (!device_upload(device, shared, portions, count * sizeof *portions))
     return device_lost(device, message);
   report_roots(device, self->trees, shared, (uint32_t)count, self->batch.format, listed, followed);
   if (!device_download(device, standings, listed, standing_bytes) ||
@@ -135,21 +137,21 @@ static rk_status report(Forest *forest, const Share *shares, size_t count, Stand
   return RK_OK;
 }
 
-static rk_status reweigh(Forest *forest, const Share *shares, size_t count,
+static rk_status reweigh(Forest *forest, const Portion *portions, size_t count,
                          const Standing *standings, TreeState *states, rk_message *message) {
   OffloadForest *const self = (OffloadForest *)forest;
   const Device *const device = self->pool.device;
-  const size_t bytes = shares[count].first_move * sizeof *standings;
-  Share *const shared = scratch(self, SHARES, count * sizeof *shares);
+  const size_t bytes = portions[count].first_move * sizeof *standings;
+  Portion *const shared = scratch(self, PORTIONS, count * sizeof *portions);
   Standing *const listed = scratch(self, STANDINGS, bytes);
   if (!shared || !listed) return out_of_memory(message);
-  if (!device_upload(device, shared, shares, count * sizeof *shares) ||
+  if (!device_upload(device, shared, portions, count * sizeof *portions) ||
       !device_upload(device, listed, standings, bytes))
     return device_lost(device, message);
   reweigh_roots(device, self->trees, shared, (uint32_t)count, listed);
-  uint32_t jobs = 0;
-  for (size_t first = 0; first < count; first += jobs)
-    if (!order_trees(self, first, count, &jobs) || !read_states(self, jobs, states))
+  uint32_t quotas = 0;
+  for (size_t first = 0; first < count; first += quotas)
+    if (!order_trees(self, first, count, &quotas) || !read_states(self, quotas, states))
       return device_lost(device, message);
   return RK_OK;
 }

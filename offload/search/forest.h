@@ -10,7 +10,7 @@ typedef struct {
   size_t bytes;
 } Scratch;
 
-enum { GAMES, TRAILS, SHARES, STANDINGS, LINES, SCRATCH_COUNT };
+enum { GAMES, TRAILS, PORTIONS, STANDINGS, LINES, SCRATCH_COUNT };
 
 typedef struct {
   Forest base;

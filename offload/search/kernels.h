@@ -6,8 +6,8 @@
 // What a step sends to the device, in one copy, which clears the counters too.
 typedef struct {
   uint32_t leaves, entries; // count the batch's
-  uint32_t stride;          // no job has more descents
-  Job jobs[];
+  uint32_t stride;          // no quota has more descents
+  Quota quotas[];
 } Orders;
 
 // Where a descent ended.
@@ -21,16 +21,16 @@ enum { COLLISION, NEW_LEAF, DRAWN_LEAF };
 
 // A node that waits for the network.
 typedef struct {
-  uint32_t job, node;
+  uint32_t quota, node;
 } Leaf;
 
-// What a step works in. Descent `n` of job `j` is number j * stride + n, and `lost` is shared out
+// What a step works in. Descent `n` of quota `j` is number j * stride + n, and `lost` is shared out
 // in the same way. The arrays from `leaves` on have a row for each leaf of the batch.
 typedef struct {
   Orders *orders;
   Descent *descents;
   uint32_t *lost;
-  TreeState *states; // by job
+  TreeState *states; // by quota
   Leaf *leaves;
   History *histories;
   MoveLists lists;
@@ -40,9 +40,9 @@ typedef struct {
   rk_history fill;
 } Batch;
 
-// Starts a tree for each job, and adds the roots that have a move to the batch. `games` has a
+// Starts a tree for each quota, and adds the roots that have a move to the batch. `games` has a
 // record for each tree, and `trails` room as in replay_games.
-void plant_roots(const Device *device, Tree *trees, const Batch *batch, uint32_t jobs,
+void plant_roots(const Device *device, Tree *trees, const Batch *batch, uint32_t quotas,
                  const GameRecord *games, const rk_move *moves, Moment *trails);
 
 // Makes the `count` descents. `exploration` is in 256ths.
@@ -58,8 +58,8 @@ void hash_leaves(const Device *device, const Batch *batch, uint32_t leaves);
 // Gives the leaves their priors, and backs up their values.
 void settle_leaves(const Device *device, Tree *trees, const Batch *batch, uint32_t leaves);
 
-// Carries the step's proofs of mate up each job's tree, and writes its state.
-void conclude_step(const Device *device, Tree *trees, const Batch *batch, uint32_t jobs);
+// Carries the step's proofs of mate up each quota's tree, and writes its state.
+void conclude_step(const Device *device, Tree *trees, const Batch *batch, uint32_t quotas);
 
 // Replaces `to`, which has just been planted, by the part of `from` after `plies` moves, if there
 // is one with a move. That spoils `from`, which has at most `nodes` nodes. `root` is for working.
@@ -67,7 +67,7 @@ void graft_tree(const Device *device, Tree *from, uint32_t nodes, const rk_move 
                 uint32_t plies, uint32_t *root, Tree *to);
 
 // These two are as in ForestOperations.
-void report_roots(const Device *device, const Tree *trees, const Share *shares, uint32_t count,
+void report_roots(const Device *device, const Tree *trees, const Portion *portions, uint32_t count,
                   int format, Standing *standings, Variation *lines);
-void reweigh_roots(const Device *device, Tree *trees, const Share *shares, uint32_t count,
+void reweigh_roots(const Device *device, Tree *trees, const Portion *portions, uint32_t count,
                    const Standing *standings);

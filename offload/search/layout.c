@@ -72,7 +72,7 @@ static Tree *allocate_trees(Pool *pool, Tree shape, size_t count) {
 static void allocate_batch(OffloadForest *self, rk_history fill) {
   Pool *const pool = &self->pool;
   const size_t rows = self->base.batch, descents = rows * DESCENTS_PER_LEAF;
-  const size_t order_bytes = sizeof(Orders) + rows * sizeof(Job);
+  const size_t order_bytes = sizeof(Orders) + rows * sizeof(Quota);
   self->batch = (Batch){
       .orders = pool_alloc(pool, order_bytes),
       .descents = pool_alloc(pool, descents * sizeof(Descent)),

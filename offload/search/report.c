@@ -43,8 +43,8 @@ INLINE void write_line(const Tree *tree, Edge edge, Variation line) {
   while (length < RK_MAX_LINE) line[length++] = 0;
 }
 
-INLINE void report_move(const Tree *tree, int index, int format, Share share, Standing *standings,
-                        Variation *lines) {
+INLINE void report_move(const Tree *tree, int index, int format, Portion portion,
+                        Standing *standings, Variation *lines) {
   const Node *const root = tree->nodes;
   Standing own = standing_of(tree, root, index);
   uint32_t rank = 0;
@@ -53,44 +53,44 @@ INLINE void report_move(const Tree *tree, int index, int format, Share share, St
   const Board b = root->moment.board;
   own.index = (uint16_t)policy_index(
       seen_move(b, board_move(b, root->moment.black, own.move), transform_of(b, format)));
-  standings[share.first_move + rank] = own;
-  if (rank < share.line_count)
-    write_line(tree, tree->edges[root->first_edge + index], lines[share.first_line + rank]);
+  standings[portion.first_move + rank] = own;
+  if (rank < portion.line_count)
+    write_line(tree, tree->edges[root->first_edge + index], lines[portion.first_line + rank]);
 }
 
-void report_roots(const Device *device, const Tree *trees, const Share *shares, uint32_t count,
+void report_roots(const Device *device, const Tree *trees, const Portion *portions, uint32_t count,
                   int format, Standing *standings, Variation *lines) {
   TIMED_KERNEL(device);
   const uint32_t blocks = warp_blocks(count);
 #pragma omp target teams distribute LAUNCH(device, blocks, 2)                                      \
-    is_device_ptr(trees, shares, standings, lines)
+    is_device_ptr(trees, portions, standings, lines)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
     EACH_WARP_ITEM(tree, block, count) {
-      const Share share = shares[tree];
-      for (int i = lane_index(); i < (int)share.move_count; i += LANES)
-        report_move(&trees[tree], i, format, share, standings, lines);
+      const Portion portion = portions[tree];
+      for (int i = lane_index(); i < (int)portion.move_count; i += LANES)
+        report_move(&trees[tree], i, format, portion, standings, lines);
     }
   }
 }
 
-void reweigh_roots(const Device *device, Tree *trees, const Share *shares, uint32_t count,
+void reweigh_roots(const Device *device, Tree *trees, const Portion *portions, uint32_t count,
                    const Standing *standings) {
   TIMED_KERNEL(device);
   const uint32_t blocks = warp_blocks(count);
 #pragma omp target teams distribute LAUNCH(device, blocks, 4)                                      \
-    is_device_ptr(trees, shares, standings)
+    is_device_ptr(trees, portions, standings)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
     EACH_WARP_ITEM(tree, block, count) {
-      const Share share = shares[tree];
+      const Portion portion = portions[tree];
       Node *const root = trees[tree].nodes;
-      for (uint32_t i = lane_index(); i < share.move_count; i += LANES) {
-        const Standing standing = standings[share.first_move + i];
+      for (uint32_t i = lane_index(); i < portion.move_count; i += LANES) {
+        const Standing standing = standings[portion.first_move + i];
         trees[tree].edges[root->first_edge + i] =
             (Edge){standing.mate ? MATING : NO_CHILD, standing.move, standing.prior};
       }
-      if (lane_index() == 0) root->edge_count = (uint16_t)share.move_count;
+      if (lane_index() == 0) root->edge_count = (uint16_t)portion.move_count;
     }
   }
 }

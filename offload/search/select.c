@@ -184,9 +184,9 @@ void descend(const Device *device, const Tree *trees, const Batch *batch, uint32
 #pragma omp parallel num_threads(TEAM_THREADS)
     EACH_WARP_ITEM(i, block, count) {
       const uint32_t stride = batch->orders->stride, rank = i % stride;
-      const Job job = batch->orders->jobs[i / stride];
+      const Quota quota = batch->orders->quotas[i / stride];
       Descent descent = {.end = COLLISION};
-      if (rank < job.descents) descent = make_descent(&trees[job.tree], rank, exploration);
+      if (rank < quota.descents) descent = make_descent(&trees[quota.tree], rank, exploration);
       if (lane_index() == 0) batch->descents[i] = descent;
     }
   }

@@ -3,6 +3,7 @@
 #include "src/backend.h"
 #include "src/base/array.h"
 #include "src/chess/game.h"
+#include "src/diff/search.h"
 #include "src/net/network.h"
 
 void add_value(Answers *answers, Value value) {
@@ -216,6 +217,9 @@ rk_status ask(Side side, const Question *question, Games games, Answers *answers
     status = ask_unique(side.backend, question->perft, games, answers, message);
     break;
   case WORK_NETWORK: status = ask_network(side, question, games, answers, message); break;
+  case WORK_SEARCH:
+    status = ask_search(side.backend, &question->search, games, answers, message);
+    break;
   default: status = ask_perft(side.backend, question, games, answers, message);
   }
   return status == RK_OK && answers->failed ? out_of_memory(message) : status;

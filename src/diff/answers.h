@@ -13,6 +13,7 @@ typedef enum {
   QUANTITY_COUNT_HIGH, // the same, for the upper 64 bits of a count that has any
   QUANTITY_DISTINCT,   // the ply
   QUANTITY_INDEX,      // the move
+  QUANTITY_SEARCH,     // as search.c packs it
   QUANTITY_Q,
   QUANTITY_WDL, // 0 to 2
   QUANTITY_MOVES_LEFT,
@@ -73,7 +74,14 @@ typedef enum {
   WORK_STATS,
   WORK_UNIQUE,
   WORK_NETWORK,
+  WORK_SEARCH,
 } Work;
+
+typedef struct {
+  uint32_t nodes;
+  int leaves;
+  bool keeps; // each game is searched several times along its best line, in one tree
+} SearchQuestion;
 
 typedef struct {
   Work work;
@@ -82,6 +90,7 @@ typedef struct {
   rk_history history;
   int embedding_stride; // 1 for all the numbers of the body's output, 0 for none
   bool body_only;       // and nothing from the heads
+  SearchQuestion search;
 } Question;
 
 // A backend, and the precision in which it evaluates.

@@ -94,6 +94,11 @@ const Case cases[] = {
     // More positions in one call than a GPU takes at a time.
     {"many-batches-fp16", WORK_NETWORK, 4501, 9002, .precision = RK_PRECISION_FP16,
      .shape = {1, 8, 2, 0, 1, POLICY_ATTENTION, RELU, true, true}},
+
+    // After the round: nodes and leaves.
+    {"search", WORK_SEARCH, 160, 160, .search = {100, 1}},
+    {"search-many-leaves", WORK_SEARCH, 16, 16, .search = {1500, 24}},
+    {"search-kept", WORK_SEARCH, 16, 16, .search = {200, 4, .keeps = true}},
 };
 // clang-format on
 
@@ -170,7 +175,10 @@ void describe_case(const Case *test, rk_message *text) {
   case WORK_PERFT: set_message(text, "counts at depth %d", depth); break;
   case WORK_STATS: set_message(text, "captures, checks, mates and so on at depth %d", depth); break;
   case WORK_UNIQUE: set_message(text, "distinct positions to depth %d", depth); break;
-  case WORK_NETWORK: describe_network(test, text);
+  case WORK_NETWORK: describe_network(test, text); break;
+  case WORK_SEARCH:
+    set_message(text, "trees of %u nodes, %d at a step%s", test->search.nodes, test->search.leaves,
+                test->search.keeps ? ", kept from move to move" : "");
   }
   if (test->perft.no_dedup) set_message(text, "%s, with no merging", text->text);
   if (test->perft.memory) set_message(text, "%s, in %zu KiB", text->text, test->perft.memory >> 10);

@@ -20,6 +20,7 @@ typedef struct {
   GameKinds kinds;  // the only ones that it is quick on, or 0
   void (*check)(Check *check);
   rk_perft_options perft;
+  SearchQuestion search;
 
   Subject subject;
   rk_precision precision;

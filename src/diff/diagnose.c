@@ -1,6 +1,7 @@
 #include "src/diff/diagnose.h"
 
 #include "src/base/message.h"
+#include "src/diff/search.h"
 
 bool differ(Search *search, const Question *question, Tolerance tolerance, Games games,
             Comparison *comparison) {
@@ -25,6 +26,8 @@ void diagnose(const Round *round, const rk_game *game, rk_outcome *outcome) {
 
   if (together && round->question.work == WORK_NETWORK)
     trace_network(&search, alone ? one_game(&game) : round->games, outcome);
+  else if (alone && round->question.work == WORK_SEARCH)
+    trace_search(&search, game, outcome);
   else if (alone)
     trace_position(&search, game, outcome);
 

@@ -25,7 +25,7 @@ enum { NODES_PER_DESCENT = 8 };
 typedef struct {
   uint32_t tree;
   uint16_t descents, leaves;
-} Job;
+} Quota;
 
 typedef struct {
   uint64_t depth_sum; // of the visits since planting
@@ -51,7 +51,7 @@ typedef struct {
 // Where one tree's standings and lines are, in arrays that have all the trees'.
 typedef struct {
   uint32_t first_move, move_count, first_line, line_count;
-} Share;
+} Portion;
 
 // It ends at a zero, if it is not full.
 typedef rk_move Variation[RK_MAX_LINE];
@@ -88,19 +88,19 @@ typedef struct ForestOperations {
   rk_status (*replant)(Forest *forest, const rk_game *game, size_t plies, TreeState *state,
                        rk_message *message);
 
-  // No tree has two jobs, is closed or lacks the room, and `count` jobs like the largest would fit
-  // in a batch. `states` is indexed by tree.
-  rk_status (*grow)(Forest *forest, const Job *jobs, size_t count, TreeState *states,
+  // No tree has two quotas, is closed or lacks the room, and `count` quotas like the largest would
+  // fit in a batch. `states` is indexed by tree.
+  rk_status (*grow)(Forest *forest, const Quota *quotas, size_t count, TreeState *states,
                     rk_message *message);
 
   // Lists the moves of the first `count` roots, best first, and the lines of the first of them.
-  // `shares` has one more, where the arrays end.
-  rk_status (*report)(Forest *forest, const Share *shares, size_t count, Standing *standings,
+  // `portions` has one more, where the arrays end.
+  rk_status (*report)(Forest *forest, const Portion *portions, size_t count, Standing *standings,
                       Variation *lines, rk_message *message);
 
   // Gives the roots, which have one visit, these of their moves with these priors.
-  rk_status (*reweigh)(Forest *forest, const Share *shares, size_t count, const Standing *standings,
-                       TreeState *states, rk_message *message);
+  rk_status (*reweigh)(Forest *forest, const Portion *portions, size_t count,
+                       const Standing *standings, TreeState *states, rk_message *message);
 
   void (*close)(Forest *forest);
 } ForestOperations;

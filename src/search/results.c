@@ -6,20 +6,20 @@
 #include "src/search/search.h"
 
 rk_status fetch_report(rk_search *search, int lines, rk_message *message) {
-  Share next = {0};
+  Portion next = {0};
   for (size_t i = 0; i < search->count; i++) {
     const int moves = search->states[i].move_count;
     next.move_count = moves;
     next.line_count = lines < 0 ? 0 : lines < moves ? lines : moves;
-    search->shares[i] = next;
-    next = (Share){next.first_move + next.move_count, 0, next.first_line + next.line_count, 0};
+    search->portions[i] = next;
+    next = (Portion){next.first_move + next.move_count, 0, next.first_line + next.line_count, 0};
   }
-  search->shares[search->count] = next;
+  search->portions[search->count] = next;
   if (!GROW(search->standings, search->standing_capacity, next.first_move) ||
       !GROW(search->lines, search->line_capacity, next.first_line))
     return out_of_memory(message);
   if (next.first_move == 0) return RK_OK;
-  return search->operations->report(search->forest, search->shares, search->count,
+  return search->operations->report(search->forest, search->portions, search->count,
                                     search->standings, search->lines, message);
 }
 
@@ -42,13 +42,13 @@ static rk_root_move root_move_of(Standing standing, bool shows_mates) {
 
 static rk_analysis analysis_of(const rk_search *search, size_t tree) {
   const TreeState *const state = &search->states[tree];
-  const Share share = search->shares[tree];
-  rk_root_move *const moves = search->moves + share.first_move;
-  for (uint32_t i = 0; i < share.move_count; i++)
+  const Portion portion = search->portions[tree];
+  rk_root_move *const moves = search->moves + portion.first_move;
+  for (uint32_t i = 0; i < portion.move_count; i++)
     moves[i] =
-        root_move_of(search->standings[share.first_move + i], state->visits > 1 || state->closed);
-  for (uint32_t i = 0; i < share.line_count; i++) {
-    moves[i].line = search->lines[share.first_line + i];
+        root_move_of(search->standings[portion.first_move + i], state->visits > 1 || state->closed);
+  for (uint32_t i = 0; i < portion.line_count; i++) {
+    moves[i].line = search->lines[portion.first_line + i];
     while (moves[i].line_length < RK_MAX_LINE && moves[i].line[moves[i].line_length] != 0)
       moves[i].line_length++;
   }
@@ -56,16 +56,16 @@ static rk_analysis analysis_of(const rk_search *search, size_t tree) {
   return (rk_analysis){(rk_outcome)state->outcome,
                        state->visits,
                        state->room == 0 && !state->closed && state->visits < search->limit,
-                       share.move_count > 0 ? moves->score : ended,
+                       portion.move_count > 0 ? moves->score : ended,
                        moves,
-                       share.move_count};
+                       portion.move_count};
 }
 
 rk_status rk_search_results(rk_search *search, int lines, rk_analysis *analyses,
                             rk_message *message) {
   const rk_status status = fetch_report(search, lines, message);
   if (status != RK_OK) return status;
-  if (!GROW(search->moves, search->move_capacity, search->shares[search->count].first_move))
+  if (!GROW(search->moves, search->move_capacity, search->portions[search->count].first_move))
     return out_of_memory(message);
   for (size_t i = 0; i < search->count; i++) analyses[i] = analysis_of(search, i);
   return RK_OK;

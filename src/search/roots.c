@@ -52,7 +52,7 @@ rk_status rk_search_add_noise(rk_search *search, const uint64_t *seeds, float al
   // A GPU would wait for one thread longer than it takes to search 10 nodes.
 #pragma omp parallel for num_threads(4) if (search->backend->gpu && search->count >= 256)
   for (size_t i = 0; i < search->count; i++)
-    add_noise(search->standings + search->shares[i].first_move, search->shares[i].move_count,
+    add_noise(search->standings + search->portions[i].first_move, search->portions[i].move_count,
               seeds[i], alpha, share);
   return alter_roots(search, message);
 }
@@ -72,7 +72,7 @@ rk_status rk_search_restrict(rk_search *search, const rk_move *moves, size_t cou
   if (status != RK_OK) return status;
   Standing *const standings = search->standings;
   uint32_t kept = 0, total = 0;
-  for (uint32_t i = 0; i < search->shares->move_count; i++) {
+  for (uint32_t i = 0; i < search->portions->move_count; i++) {
     if (!is_among(standings[i].move, moves, count)) continue;
     total += standings[i].prior;
     standings[kept++] = standings[i];
@@ -80,8 +80,8 @@ rk_status rk_search_restrict(rk_search *search, const rk_move *moves, size_t cou
   if (kept == 0) return failure(message, RK_BAD_INPUT, "none of the moves to search is legal");
   for (uint32_t i = 0; i < kept; i++)
     standings[i].prior = prior_of((float)standings[i].prior / (float)total * SEARCH_ONE);
-  search->shares[0] = (Share){.move_count = kept};
-  search->shares[1] = (Share){.first_move = kept};
+  search->portions[0] = (Portion){.move_count = kept};
+  search->portions[1] = (Portion){.first_move = kept};
   status = alter_roots(search, message);
   *state = summarise(search);
   return status;

@@ -39,9 +39,9 @@ rk_status rk_search_open(rk_backend *backend, const rk_net *net, const rk_search
     const size_t trees = self->forest->trees;
     self->states = calloc(trees, sizeof *self->states);
     self->first_visits = calloc(trees, sizeof *self->first_visits);
-    self->jobs = calloc(trees, sizeof *self->jobs);
-    self->shares = calloc(trees + 1, sizeof *self->shares);
-    if (!self->states || !self->first_visits || !self->jobs || !self->shares)
+    self->quotas = calloc(trees, sizeof *self->quotas);
+    self->portions = calloc(trees + 1, sizeof *self->portions);
+    if (!self->states || !self->first_visits || !self->quotas || !self->portions)
       status = out_of_memory(message);
   }
   if (status == RK_OK)
@@ -59,8 +59,8 @@ void rk_search_close(rk_search *search) {
   rk_game_free(search->game);
   free(search->states);
   free(search->first_visits);
-  free(search->jobs);
-  free(search->shares);
+  free(search->quotas);
+  free(search->portions);
   free(search->standings);
   free(search->lines);
   free(search->moves);
@@ -160,20 +160,20 @@ rk_status alter_roots(rk_search *search, rk_message *message) {
   rk_search_state state;
   rk_search_forget(search);
   return conclude(search,
-                  search->operations->reweigh(search->forest, search->shares, search->count,
+                  search->operations->reweigh(search->forest, search->portions, search->count,
                                               search->standings, search->states, message),
                   &state, message);
 }
 
 static uint32_t least(uint32_t a, uint32_t b) { return a < b ? a : b; }
 
-static Job job_for(const rk_search *search, uint32_t tree, uint32_t leaves) {
+static Quota quota_for(const rk_search *search, uint32_t tree, uint32_t leaves) {
   const TreeState *const state = &search->states[tree];
   leaves = least(leaves, state->room);
   const uint32_t descents =
       least(least(leaves == 1 ? 1 : leaves * DESCENTS_PER_LEAF, search->limit - state->visits),
             state->visits / NODES_PER_DESCENT + 1);
-  return (Job){tree, (uint16_t)descents, (uint16_t)least(leaves, descents)};
+  return (Quota){tree, (uint16_t)descents, (uint16_t)least(leaves, descents)};
 }
 
 rk_status rk_search_step(rk_search *search, uint32_t nodes, int leaves, rk_search_state *state,
@@ -182,19 +182,19 @@ rk_status rk_search_step(rk_search *search, uint32_t nodes, int leaves, rk_searc
   search->limit = nodes > 0 && nodes < RK_MAX_NODES ? nodes : RK_MAX_NODES;
   uint32_t count = 0;
   for (uint32_t i = 0; i < search->count; i++)
-    if (grows(&search->states[i], search->limit)) search->jobs[count++].tree = i;
+    if (grows(&search->states[i], search->limit)) search->quotas[count++].tree = i;
 
   uint32_t each = forest->tree_leaves;
   if (search->options.leaves == 0 && count > 0)
     each = count < forest->batch ? least(each, forest->batch / count) : 1;
   if (leaves > 0) each = least(each, leaves);
   for (uint32_t i = 0; i < count; i++)
-    search->jobs[i] = job_for(search, search->jobs[i].tree, each);
+    search->quotas[i] = quota_for(search, search->quotas[i].tree, each);
 
   rk_status status = RK_OK;
   for (uint32_t first = 0, most = forest->batch / each; status == RK_OK && first < count;
        first += most)
-    status = search->operations->grow(forest, search->jobs + first, least(count - first, most),
+    status = search->operations->grow(forest, search->quotas + first, least(count - first, most),
                                       search->states, message);
   return conclude(search, status, state, message);
 }

@@ -13,20 +13,20 @@ struct rk_search {
   size_t count; // of the trees that are planted
   TreeState *states;
   uint32_t *first_visits; // at rk_search_start
-  Job *jobs;
+  Quota *quotas;
   uint32_t limit; // of the last step
   rk_game *game;  // of the only tree, if it may be kept
   bool forgotten; // that tree must not be kept
 
   // The last report, and what rk_search_results made of it.
-  Share *shares;
+  Portion *portions;
   Standing *standings;
   Variation *lines;
   rk_root_move *moves;
   size_t standing_capacity, line_capacity, move_capacity;
 };
 
-// Fills `shares`, `standings` and `lines`.
+// Fills `portions`, `standings` and `lines`.
 rk_status fetch_report(rk_search *search, int lines, rk_message *message);
 
 // Starts a kept tree again, and refuses trees that have taken a step.

@@ -1,0 +1,139 @@
+// What a search with the hashed evaluator answers, and the first node at which two differ.
+#include "src/diff/search.h"
+
+#include <stdlib.h>
+
+#include "src/base/message.h"
+#include "src/chess/game.h"
+
+// The fields of a tree, whose move is 0, and those of a move.
+enum { OUTCOME, NODES };
+enum { VISITS, RANK, PRIOR, VALUE, DRAW, MATE, INDEX, LINE, FIELDS };
+
+enum {
+  TREES = 64,            // at once
+  KEPT_SEARCHES = 4,     // of one game
+  KEPT_MEMORY = 1 << 14, // for each node asked for
+};
+
+static uint32_t key_of(int search, rk_move move, int field) {
+  return ((uint32_t)search << 16 | move) * FIELDS + field;
+}
+
+void name_search_value(const rk_game *game, uint32_t key, rk_message *name) {
+  static const char *const fields[2][FIELDS] = {
+      {"outcome", "nodes"}, {"visits", "rank", "prior", "value", "draws", "mate", "index", "line"}};
+  const rk_move move = (rk_move)(key / FIELDS);
+  const uint32_t search = key / FIELDS >> 16;
+  const char *const field = fields[move != 0][key % FIELDS];
+  char text[RK_MOVE_TEXT_SIZE] = "root";
+  if (move != 0 && promotion_of(move) <= MAN_QUEEN) rk_move_text(game, move, text);
+  set_message(name, "%s of %s", field ? field : "a field", text);
+  if (search > 0) set_message(name, "%s in search %u of the kept tree", name->text, search + 1);
+}
+
+static int by_move(const void *a, const void *b) {
+  return (*(const rk_root_move *const *)a)->move - (*(const rk_root_move *const *)b)->move;
+}
+
+// Values are raised by 1 and mates by 2^16, so that they print as they are.
+static void add_analysis(Answers *answers, int search, const rk_analysis *analysis) {
+  add_value(answers, (Value){QUANTITY_SEARCH, key_of(search, 0, OUTCOME), {analysis->outcome}});
+  add_value(answers, (Value){QUANTITY_SEARCH, key_of(search, 0, NODES), {analysis->nodes}});
+  const rk_root_move *moves[MAX_LEGAL_MOVES];
+  const size_t count = analysis->move_count < MAX_LEGAL_MOVES ? analysis->move_count : 0;
+  for (size_t i = 0; i < count; i++) moves[i] = &analysis->moves[i];
+  qsort((void *)moves, count, sizeof *moves, by_move);
+  for (size_t i = 0; i < count; i++) {
+    const rk_root_move *const move = moves[i];
+    uint64_t line = 0;
+    for (size_t j = 0; j < move->line_length; j++) line = line * 1000003 + move->line[j];
+    const uint64_t fields[FIELDS] = {move->visits,
+                                     move - analysis->moves,
+                                     (uint64_t)(move->prior * 0x1p16F),
+                                     (uint64_t)((move->score.q + 1) * 0x1p16F),
+                                     (uint64_t)(move->score.wdl[1] * 0x1p16F),
+                                     move->score.mate + (1 << 16),
+                                     move->index,
+                                     line};
+    for (int field = 0; field < FIELDS; field++)
+      add_value(answers,
+                (Value){QUANTITY_SEARCH, key_of(search, move->move, field), {fields[field]}});
+  }
+}
+
+static rk_status search_games(rk_search *search, const SearchQuestion *question, Games games,
+                              rk_analysis *analyses, rk_message *message) {
+  rk_search_state state;
+  rk_status status = rk_search_start(search, game_list(games), games.count, &state, message);
+  const uint32_t nodes = question->nodes + (question->keeps ? (uint32_t)state.nodes : 0);
+  if (status == RK_OK) status = rk_search_run(search, nodes, NULL, NULL, &state, message);
+  return status == RK_OK ? rk_search_results(search, MAX_LEGAL_MOVES, analyses, message) : status;
+}
+
+// Searches again after one, no and two moves of the best line.
+static rk_status follow_game(rk_search *search, const SearchQuestion *question,
+                             const rk_game *first, Answers *answers, rk_message *message) {
+  static const size_t plies[KEPT_SEARCHES] = {1, 0, 2};
+  rk_game *game;
+  rk_status status = copy_game(first, &game, message);
+  rk_search_forget(search);
+  for (int i = 0; status == RK_OK && i < KEPT_SEARCHES; i++) {
+    rk_analysis analysis;
+    status = search_games(search, question, (Games){&game, 1}, &analysis, message);
+    if (status != RK_OK) break;
+    add_analysis(answers, i, &analysis);
+    const size_t length = analysis.move_count > 0 ? analysis.moves->line_length : 0;
+    for (size_t j = 0; j < plies[i] && j < length; j++)
+      if (rk_game_push(game, analysis.moves->line[j], message) != RK_OK) break;
+  }
+  end_position(answers);
+  rk_game_free(game);
+  return status;
+}
+
+rk_status ask_search(rk_backend *backend, const SearchQuestion *question, Games games,
+                     Answers *answers, rk_message *message) {
+  rk_search_options options = {.trees = games.count < TREES ? games.count : TREES,
+                               .nodes = question->nodes,
+                               .leaves = question->leaves};
+  if (question->keeps)
+    options = (rk_search_options){.trees = 1,
+                                  .memory = (size_t)question->nodes * KEPT_MEMORY + (1 << 20),
+                                  .leaves = question->leaves};
+  rk_search *search;
+  rk_status status = rk_search_open(backend, NULL, &options, &search, message);
+  for (size_t first = 0, count = 0; status == RK_OK && first < games.count; first += count) {
+    count = games.count - first < rk_search_trees(search) ? games.count - first
+                                                          : rk_search_trees(search);
+    if (question->keeps) {
+      status = follow_game(search, question, games.games[first], answers, message);
+      continue;
+    }
+    rk_analysis analyses[TREES];
+    status = search_games(search, question, (Games){games.games + first, count}, analyses, message);
+    for (size_t i = 0; status == RK_OK && i < count; i++) {
+      add_analysis(answers, 0, &analyses[i]);
+      end_position(answers);
+    }
+  }
+  rk_search_close(search);
+  return status;
+}
+
+void trace_search(Search *search, const rk_game *game, Outcome *outcome) {
+  Question question = search->round->question;
+  Comparison comparison;
+  uint32_t agreeing = 0, differing = question.search.nodes;
+  while (differing - agreeing > 1) {
+    question.search.nodes = agreeing + (differing - agreeing) / 2;
+    if (differ(search, &question, (Tolerance){0}, one_game(&game), &comparison))
+      differing = question.search.nodes;
+    else
+      agreeing = question.search.nodes;
+  }
+  question.search.nodes = differing;
+  if (differ(search, &question, (Tolerance){0}, one_game(&game), &comparison))
+    set_message(&outcome->diagnosis, "the trees agree at %u nodes, and at %u: %s", agreeing,
+                differing, comparison.detail.text);
+}
