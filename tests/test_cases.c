@@ -7,7 +7,7 @@ enum { POSITIONS = 100 };
 // A network case is slow on the CPU device, so it runs once there, and the host is left to builds
 // that have no device.
 static void check_case(void **state) {
-  static rk_outcome outcome;
+  static rk_case_result outcome;
   const Case *const test = *state;
   const bool brief = device && test->work == WORK_NETWORK;
   const rk_diff_options options = {2, POSITIONS, .kinds = GAMES_ALL, .threads = 2, .once = brief};

@@ -10,7 +10,7 @@
 
 enum { ROUND = 500 };
 
-static rk_outcome outcome;
+static rk_case_result outcome;
 static Operations operations; // of the faulty backend
 
 static void start_from(const rk_backend *sound) {

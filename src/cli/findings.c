@@ -59,7 +59,7 @@ static void add_parties(FILE *line, const Options *options, const Job *job) {
 }
 
 static void add_positions(FILE *line, const Options *options, const Job *job) {
-  const rk_outcome *const outcome = &job->outcome;
+  const rk_case_result *const outcome = &job->outcome;
   if (outcome->replay != RK_REPLAY_SEED) {
     add_number(line, "--seed", outcome->seed, rk_case_describe(job->task.test).network);
     add_option(line, "--fen",
@@ -119,7 +119,7 @@ static void add_text(json_t **row, const char *key, const char *text) {
 json_t *job_row(const Options *options, const Job *job) {
   static const char *const results[] = {"ok", "different", "race", "overrun", "crash", "hang"};
   const rk_case test = rk_case_describe(job->task.test);
-  const rk_outcome *const o = &job->outcome;
+  const rk_case_result *const o = &job->outcome;
   json_t *row =
       json_pack("{ss s[ss] ss sI sI sf sf sf so}", "case", test.name, "backends",
                 party_name(options, job->task.pair.first),

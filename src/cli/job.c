@@ -42,7 +42,7 @@ void close_runner(Runner *runner) {
 
 // What was found before the end stands.
 static void explain_ending(const Options *options, int ending, Job *job) {
-  rk_outcome *const outcome = &job->outcome;
+  rk_case_result *const outcome = &job->outcome;
   const bool hung = WIFSIGNALED(ending) && WTERMSIG(ending) == SIGALRM;
   rk_message how;
   describe_ending(ending, &how);
@@ -149,7 +149,7 @@ static rk_status run_task(Runner *runner, Parties parties, rk_message *message) 
   if (status == RK_OK) status = open_file(task.games, "r", &diff.games, message);
   if (status == RK_OK) status = open_file(task.record, "a", &diff.record, message);
   if (status == RK_OK) status = open_file(task.recorded, "r", &diff.recorded, message);
-  rk_outcome *const outcome = &runner->job->outcome;
+  rk_case_result *const outcome = &runner->job->outcome;
   if (status == RK_OK)
     status = parties.engine
                  ? rk_diff_engine(task.test, parties.engine, parties.b, &diff, outcome, message)

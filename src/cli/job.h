@@ -20,7 +20,7 @@ typedef struct {
   char description[160];
   rk_status status;
   rk_message message;
-  rk_outcome outcome;
+  rk_case_result outcome;
   double seconds;
 } Job;
 

@@ -14,7 +14,7 @@ bool differ(Search *search, const Question *question, Tolerance tolerance, Games
   return search->status == RK_OK && comparison->different > 0;
 }
 
-void diagnose(const Round *round, const rk_game *game, rk_outcome *outcome) {
+void diagnose(const Round *round, const rk_game *game, rk_case_result *outcome) {
   Search search = {round};
   Comparison comparison;
   const Tolerance tolerance = case_tolerance(round->test);

@@ -5,7 +5,7 @@
 
 // Sets the outcome's diagnosis, its smallest position and how to replay it. A backend that fails
 // meanwhile ends the search, and what was found by then stands.
-void diagnose(const Round *round, const rk_game *game, rk_outcome *outcome);
+void diagnose(const Round *round, const rk_game *game, rk_case_result *outcome);
 
 // What the two kinds of search share.
 typedef struct {
@@ -21,7 +21,7 @@ bool differ(Search *search, const Question *question, Tolerance tolerance, Games
 static inline Games one_game(const rk_game *const *game) { return (Games){(rk_game **)game, 1}; }
 
 // Walks a count down to one position, and takes away what that does not need.
-void trace_position(Search *search, const rk_game *game, rk_outcome *outcome);
+void trace_position(Search *search, const rk_game *game, rk_case_result *outcome);
 
 // Names the first part of the network whose output departs.
-void trace_network(Search *search, Games games, rk_outcome *outcome);
+void trace_network(Search *search, Games games, rk_case_result *outcome);

@@ -30,7 +30,7 @@ typedef struct {
 
   pthread_mutex_t lock; // over the rest
   size_t rounds, taken;
-  rk_outcome *outcome;
+  rk_case_result *outcome;
   rk_status status;
   rk_message *message;
 
@@ -169,7 +169,7 @@ static void end_round(Run *run, size_t number, const Round *round, const RoundRe
   if (status == RK_OK) count_features(round->games, features);
   Round spent = *round;
   pthread_mutex_lock(&run->lock);
-  rk_outcome *const outcome = run->outcome;
+  rk_case_result *const outcome = run->outcome;
   for (int i = 0; i < FEATURE_COUNT; i++) outcome->features[i] += features[i];
   outcome->compared += result->comparison.compared;
   outcome->different += result->comparison.different;
@@ -245,7 +245,7 @@ static void share_rounds(Run *run) {
 static void report_finding(const Run *run) {
   const Comparison *const comparison = &run->result.comparison;
   const Round *const round = &run->found;
-  rk_outcome *const outcome = run->outcome;
+  rk_case_result *const outcome = run->outcome;
   outcome->detail = comparison->detail;
   outcome->seed = round->seed;
   outcome->positions = positions_for(run->test, run->test->check ? 1 : round->games.count);
@@ -257,7 +257,7 @@ static void report_finding(const Run *run) {
 }
 
 rk_status run_case(const Case *test, rk_backend *a, rk_backend *b, const rk_diff_options *options,
-                   rk_outcome *outcome, rk_message *message) {
+                   rk_case_result *outcome, rk_message *message) {
   memset(outcome, 0, sizeof *outcome);
   outcome->seed = options->seed;
   outcome->positions = options->positions;

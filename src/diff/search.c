@@ -121,7 +121,7 @@ rk_status ask_search(rk_backend *backend, const SearchQuestion *question, Games 
   return status;
 }
 
-void trace_search(Search *search, const rk_game *game, Outcome *outcome) {
+void trace_search(Search *search, const rk_game *game, rk_case_result *outcome) {
   Question question = search->round->question;
   Comparison comparison;
   uint32_t agreeing = 0, differing = question.search.nodes;

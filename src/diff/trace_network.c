@@ -87,7 +87,7 @@ static const char *head_of(Quantity quantity) {
   }
 }
 
-void trace_network(Search *search, Games games, rk_outcome *outcome) {
+void trace_network(Search *search, Games games, rk_case_result *outcome) {
   const Round *const round = search->round;
   Cutter cutter = {search, games, round->question.net, malloc(sizeof(rk_net))};
   if (!cutter.cut) search->status = out_of_memory(&search->message);

@@ -147,7 +147,7 @@ static void shrink(Trail *trail) {
   }
 }
 
-static void write_trail(const Trail *trail, rk_outcome *outcome) {
+static void write_trail(const Trail *trail, rk_case_result *outcome) {
   const char *const detail = trail->comparison.detail.text;
   const int depth = trail->question.perft.depth;
   rk_game_write(trail->game, trail->search->round->options->chess960, &outcome->smallest);
@@ -160,7 +160,7 @@ static void write_trail(const Trail *trail, rk_outcome *outcome) {
                           : "");
 }
 
-void trace_position(Search *search, const rk_game *game, rk_outcome *outcome) {
+void trace_position(Search *search, const rk_game *game, rk_case_result *outcome) {
   Trail trail = {search};
   const Question *const original = &search->round->question;
   if (!follow(&trail, *original, one_game(&game))) return;
