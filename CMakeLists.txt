@@ -117,13 +117,16 @@ add_executable(rookery
   src/cli/labels.c src/cli/main.c src/cli/moves.c src/cli/net.c src/cli/options.c src/cli/perft.c
   src/cli/plan.c src/cli/report.c src/cli/stream.c src/cli/suite.c src/cli/unique.c src/cli/values.c)
 target_sources(rookery PRIVATE src/cli/bench.c src/cli/bench_files.c src/cli/only.c)
+target_sources(rookery PRIVATE src/cli/uci.c src/cli/uci_engine.c src/cli/uci_info.c src/cli/uci_io.c
+               src/cli/uci_limits.c src/cli/uci_perft.c src/cli/uci_search.c src/cli/uci_settings.c)
+configure_file(src/cli/rookery-uci rookery-uci COPYONLY)
 add_custom_target(commit BYPRODUCTS generated/commit.h COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}
                   -DOUTPUT=${CMAKE_BINARY_DIR}/generated/commit.h -P ${PROJECT_SOURCE_DIR}/cmake/Commit.cmake)
 add_dependencies(rookery commit)
 target_link_libraries(rookery PRIVATE program ${XML_LIBRARY})
 configure_file(src/cli/rookery-perftree rookery-perftree COPYONLY)
 install_program(rookery)
-install(PROGRAMS src/cli/rookery-perftree TYPE BIN)
+install(PROGRAMS src/cli/rookery-perftree src/cli/rookery-uci TYPE BIN)
 
 add_executable(eval_rate bench/eval_rate.c)
 target_link_libraries(eval_rate PRIVATE librookery)

@@ -24,12 +24,13 @@ endif()
 foreach(group IN ITEMS cases fen records perft calm loader network diff bench)
   add_test(NAME ${group} COMMAND rookery_tests ${group} WORKING_DIRECTORY ${root})
 endforeach()
-foreach(script IN ITEMS command eval diff bench resources)
+foreach(script IN ITEMS command eval uci diff bench resources)
   add_test(NAME test_${script}.py COMMAND Python3::Interpreter tests/test_${script}.py $<TARGET_FILE:rookery>
            WORKING_DIRECTORY ${root})
 endforeach()
 get_directory_property(names TESTS)
 set_tests_properties(${names} PROPERTIES TIMEOUT 600 ENVIRONMENT
                      LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt:print_suppressions=0)
+set_property(TEST test_uci.py APPEND PROPERTY ENVIRONMENT PYTHONPATH=${root}/build/python)
 
 add_subdirectory(fuzz)

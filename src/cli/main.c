@@ -18,6 +18,7 @@ static const Command commands[] = {
     {"eval", "Evaluate each position in FILE with an Lc0 network", OPTIONAL_FILE,
      TAKES_INPUT | TAKES_NET | TAKES_HEADS | TAKES_EVAL | TAKES_TEAMS | TAKES_DEVICES,
      eval_command},
+    {"uci", "Play chess as a UCI engine", NO_ARGUMENT, TAKES_NET, uci_command},
     {"net", "Describe the Lc0 network in FILE, or the built-in one", OPTIONAL_FILE, TAKES_HEADS,
      net_command},
     {"diff", "Compare backends, builds or engines, on random positions or those of FILE",

@@ -88,6 +88,7 @@ int perft_command(const Options *options);
 int unique_command(const Options *options);
 int suite_command(const Options *options);
 int eval_command(const Options *options);
+int uci_command(const Options *options);
 int net_command(const Options *options);
 int diff_command(const Options *options);
 int bench_command(const Options *options);
