@@ -93,6 +93,7 @@ add_library(librookery STATIC ${parser_sources}
   src/diff/engine.c src/diff/features.c src/diff/games.c src/diff/placement.c src/diff/public.c
   src/diff/recording.c src/diff/round.c src/diff/search.c src/diff/trace_network.c src/diff/trace_position.c
   src/net/random_net.c
+  src/play/bout.c src/play/export.c src/play/selfplay.c src/play/training.c
   src/perft/suite.c)
 add_subdirectory(offload/net)
 add_subdirectory(offload/probe)
@@ -120,6 +121,8 @@ target_sources(rookery PRIVATE src/cli/bench.c src/cli/bench_files.c src/cli/onl
 target_sources(rookery PRIVATE src/cli/uci.c src/cli/uci_engine.c src/cli/uci_info.c src/cli/uci_io.c
                src/cli/uci_limits.c src/cli/uci_perft.c src/cli/uci_search.c src/cli/uci_settings.c)
 configure_file(src/cli/rookery-uci rookery-uci COPYONLY)
+target_sources(rookery PRIVATE src/cli/analyse.c src/cli/play_options.c src/cli/selfplay.c
+               src/cli/selfplay_files.c src/cli/selfplay_openings.c)
 add_custom_target(commit BYPRODUCTS generated/commit.h COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}
                   -DOUTPUT=${CMAKE_BINARY_DIR}/generated/commit.h -P ${PROJECT_SOURCE_DIR}/cmake/Commit.cmake)
 add_dependencies(rookery commit)

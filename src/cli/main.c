@@ -5,6 +5,9 @@
 #include "src/base/array.h"
 #include "src/cli/report.h"
 
+// What every command takes that runs a network over a file.
+enum { TAKES_NET_RUN = TAKES_INPUT | TAKES_NET | TAKES_HEADS | TAKES_INFERENCE | TAKES_DEVICES };
+
 static const Command commands[] = {
     {"devices", "List the devices, and why a GPU cannot be used", NO_ARGUMENT, 0, devices_command},
     {"moves", "List the legal moves of each position in FILE", OPTIONAL_FILE,
@@ -16,8 +19,11 @@ static const Command commands[] = {
     {"suite", "Check the perft counts in EPD or .perft files", MANY_FILES,
      TAKES_TEAMS | TAKES_MEMORY | TAKES_DEDUP | TAKES_MAX_NODES, suite_command},
     {"eval", "Evaluate each position in FILE with an Lc0 network", OPTIONAL_FILE,
-     TAKES_INPUT | TAKES_NET | TAKES_HEADS | TAKES_EVAL | TAKES_TEAMS | TAKES_DEVICES,
-     eval_command},
+     TAKES_NET_RUN | TAKES_EVAL | TAKES_TEAMS, eval_command},
+    {"analyse", "Search each position in FILE for its best move", OPTIONAL_FILE,
+     TAKES_NET_RUN | TAKES_MEMORY, analyse_command, &analyse_options},
+    {"selfplay", "Play many games at once, and write PGN and training rows", NO_ARGUMENT,
+     TAKES_NET_RUN | TAKES_MEMORY, selfplay_command, &selfplay_options},
     {"uci", "Play chess as a UCI engine", NO_ARGUMENT, TAKES_NET, uci_command},
     {"net", "Describe the Lc0 network in FILE, or the built-in one", OPTIONAL_FILE, TAKES_HEADS,
      net_command},

@@ -5,6 +5,7 @@
 
 #include "src/base/count.h"
 #include "src/cli/diff_options.h"
+#include "src/cli/play_options.h"
 
 // The groups of options that a command may take.
 enum {
@@ -19,6 +20,7 @@ enum {
   TAKES_HEADS = 1 << 8,
   TAKES_TEAMS = 1 << 9,
   TAKES_DEVICES = 1 << 10, // more than one
+  TAKES_INFERENCE = 1 << 11,
 };
 
 typedef enum { NO_ARGUMENT, DEPTH_ARGUMENT, OPTIONAL_FILE, MANY_FILES } Arguments;
@@ -66,6 +68,7 @@ typedef struct {
   Wide max_nodes;
   DiffChoices diff;
   BenchChoices bench;
+  PlayChoices play;
   char **words; // all that follow the command's name
   char **files;
   int file_count;
@@ -89,6 +92,8 @@ int unique_command(const Options *options);
 int suite_command(const Options *options);
 int eval_command(const Options *options);
 int uci_command(const Options *options);
+int analyse_command(const Options *options);
+int selfplay_command(const Options *options);
 int net_command(const Options *options);
 int diff_command(const Options *options);
 int bench_command(const Options *options);

@@ -10,13 +10,21 @@
 // The header has room for any number of rows, so it can be rewritten in place.
 enum { HEADER_BYTES = 128, PREFIX_BYTES = 10 };
 
+static const struct {
+  const char *code;
+  size_t bytes;
+} types[] = {[NPY_FLOAT32] = {"f4", 4},
+             [NPY_INT64] = {"i8", 8},
+             [NPY_UINT16] = {"u2", 2},
+             [NPY_UINT64] = {"u8", 8}};
+
 static void make_header(const Npy *array, char header[HEADER_BYTES]) {
   static const char prefix[PREFIX_BYTES] = {
       '\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, HEADER_BYTES - PREFIX_BYTES, 0};
   char *next = mempcpy(memset(header, ' ', HEADER_BYTES), prefix, sizeof prefix);
   next += sprintf(next, "{'descr': '%c%s', 'fortran_order': False, 'shape': (%zu,",
-                  __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>',
-                  array->type == NPY_INT64 ? "i8" : "f4", array->rows);
+                  __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>', types[array->type].code,
+                  array->rows);
   for (int i = 0; i < 2 && array->shape[i]; i++) next += sprintf(next, " %zu,", array->shape[i]);
   next[0] = ')';
   next[1] = '}';
@@ -37,10 +45,10 @@ rk_status open_npy(const char *path, NpyType type, const size_t shape[2], Npy *a
   return flush_npy(array, message);
 }
 
-void append_npy(Npy *array, const void *row) {
-  size_t bytes = array->type == NPY_INT64 ? sizeof(int64_t) : sizeof(float);
+void append_npy_rows(Npy *array, const void *rows, size_t count) {
+  size_t bytes = types[array->type].bytes;
   for (int i = 0; i < 2 && array->shape[i]; i++) bytes *= array->shape[i];
-  array->rows += fwrite_unlocked(row, bytes, 1, array->file);
+  array->rows += fwrite_unlocked(rows, bytes, count, array->file);
 }
 
 rk_status flush_npy(Npy *array, rk_message *message) {

@@ -1,0 +1,115 @@
+// rookery selfplay
+#include <inttypes.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "src/cli/backends.h"
+#include "src/cli/labels.h"
+#include "src/cli/selfplay_files.h"
+
+typedef struct {
+  rk_net *net;
+  Openings openings;
+  Backends backends;
+  rk_selfplay *selfplay;
+  GameFiles files;
+  rk_perft_options bar;
+  rk_status written; // the first failure of a flush
+  rk_message message;
+} Session;
+
+static atomic_int stop_signal;
+static atomic_llong stop_time;
+
+// The first signal lets the games that have ended be written. A later one ends the program at once,
+// but not one that comes with the first: `timeout` and the like send theirs twice.
+static void on_stop(int number) {
+  if (!stop_signal) stop_time = time(NULL);
+  if (atomic_exchange(&stop_signal, number) && time(NULL) > stop_time + 1) _exit(128 + number);
+}
+
+static rk_status receive(const rk_played_game *game, void *context, rk_message *message) {
+  Session *const self = context;
+  if (self->written == RK_OK) return add_game(&self->files, game, message);
+  *message = self->message;
+  return self->written;
+}
+
+static bool on_progress(double done, void *context) {
+  Session *const self = context;
+  if (self->written == RK_OK) self->written = flush_games(&self->files, &self->message);
+  return self->bar.progress(done, self->bar.context) && self->written == RK_OK && !stop_signal;
+}
+
+static void print_summary(const Session *self, const Options *options,
+                          const rk_selfplay_totals *t) {
+  const double node_rate = (double)t->nodes / t->seconds,
+               rate = (double)t->evaluations / t->seconds;
+  note_full_trees(t->full_trees);
+  note("%" PRIu64 " games: White won %" PRIu64 ", Black won %" PRIu64 ", %" PRIu64
+       " drawn, %" PRIu64 " unfinished; %" PRIu64 " positions",
+       t->games, t->white_wins, t->black_wins, t->draws, t->unfinished, t->positions);
+  note("%" PRIu64 " nodes and %" PRIu64 " evaluations in %.3f s: %.0f nodes/s, %.0f evaluations/s",
+       t->nodes, t->evaluations, t->seconds, node_rate, rate);
+  if (!options->json) return;
+  json_t *const summary =
+      json_pack("{sI sI sI sI sI sI sI sI sf sf sf sI ss sI sb}", "games", (json_int_t)t->games,
+                "white_wins", (json_int_t)t->white_wins, "black_wins", (json_int_t)t->black_wins,
+                "draws", (json_int_t)t->draws, "unfinished", (json_int_t)t->unfinished, "positions",
+                (json_int_t)t->positions, "nodes", (json_int_t)t->nodes, "evaluations",
+                (json_int_t)t->evaluations, "seconds", t->seconds, "nodes_per_second", node_rate,
+                "evaluations_per_second", rate, "parallel", (json_int_t)t->parallel, "backend",
+                rk_backend_name(self->backends.items[0]), "devices",
+                (json_int_t)self->backends.count, "complete", t->games == options->play.self.games);
+  print_json_row(summary, options->play.out ? stdout : stderr);
+}
+
+static rk_status open_session(const Options *options, Session *self, rk_message *message) {
+  rk_status status = check_game_files(options, message);
+  if (status == RK_OK && options->play.openings)
+    status = read_openings(options, &self->openings, message);
+  if (status == RK_OK)
+    status = rk_net_load_heads(options->net, options->policy_head, options->value_head, &self->net,
+                               message);
+  if (status == RK_OK) status = open_backends(options, &self->backends, message);
+  rk_selfplay_options play = options->play.self;
+  play.openings = (const rk_game *const *)self->openings.games;
+  play.opening_count = self->openings.count;
+  if (status == RK_OK)
+    status = rk_selfplay_open(self->backends.items, self->backends.count, self->net, &play,
+                              &self->selfplay, message);
+  if (status != RK_OK) return status;
+  signal(SIGINT, on_stop);
+  signal(SIGTERM, on_stop);
+  return open_game_files(options, &self->openings, &self->files, message);
+}
+
+static int play(const Options *options, Session *self) {
+  Progress progress;
+  rk_selfplay_totals totals;
+  rk_message message;
+  self->bar = start_progress(options, &progress);
+  const rk_status status =
+      rk_selfplay_run(self->selfplay, receive, on_progress, self, &totals, &message);
+  end_progress(&progress);
+  if (self->written != RK_OK) return finish(self->written, &self->message);
+  if (status == RK_CANCELLED) note("interrupted: the games that had ended are written");
+  if (totals.nodes > 0 || status == RK_OK) print_summary(self, options, &totals);
+  return status == RK_CANCELLED ? 128 + stop_signal : finish(status, &message);
+}
+
+int selfplay_command(const Options *options) {
+  Session self = {0};
+  rk_message message;
+  const rk_status status = open_session(options, &self, &message);
+  int result = status == RK_OK ? play(options, &self) : finish(status, &message);
+  result = worse(result, finish(close_game_files(&self.files, &message), &message));
+  rk_selfplay_close(self.selfplay);
+  close_backends(&self.backends);
+  free_openings(&self.openings);
+  rk_net_free(self.net);
+  return result;
+}

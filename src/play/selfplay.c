@@ -1,0 +1,334 @@
+// Each backend has a thread that plays its games in lockstep, a move of each in a round, and takes
+// new games as others end. The calling thread hands over those that have ended.
+#include <math.h>
+#include <omp.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "src/base/message.h"
+#include "src/play/bout.h"
+
+// A long game keeps those after it waiting. Past this many for each game that can run, no new one
+// begins, which bounds the memory.
+enum { WAITING_EACH = 16, LEAST_WAITING = 1024 };
+
+enum { GROUP_GAMES = 256, TICK_NANOSECONDS = 100000000 };
+
+typedef struct Run Run;
+
+typedef struct {
+  rk_search *search;
+  size_t capacity, count;
+  Bout **bouts;
+  const rk_game **games;
+  uint64_t *seeds;
+  rk_analysis *analyses;
+  rk_search_state state;
+
+  Run *run;
+  pthread_t thread;
+  uint64_t nodes, full_trees, earlier_evaluations;
+} Player;
+
+struct rk_selfplay {
+  rk_selfplay_options options;
+  size_t parallel, player_count;
+  Player players[];
+};
+
+struct Run {
+  const rk_selfplay_options *options;
+  atomic_bool stopped;
+
+  pthread_mutex_t lock; // for the rest
+  pthread_cond_t changed;
+  uint64_t begun, ended, given; // games
+  Bout **waiting;               // a ring, in which the next game to give is at `given`
+  size_t ring_size, playing;    // players
+  rk_status status;             // the first failure
+  rk_message message;
+};
+
+// ---- Opening ----
+
+static rk_status check_options(const rk_selfplay_options *o, size_t backends, rk_message *message) {
+  const char *const fault =
+      backends == 0                                            ? "a backend"
+      : o->search.nodes == 0                                   ? "at least one node for each move"
+      : o->games > INT64_MAX || o->skip > INT64_MAX - o->games ? "game numbers below 2^63"
+      : !(o->temperature >= 0 && isfinite(o->temperature))     ? "a temperature of 0 or more"
+      : !(o->noise >= 0 && o->noise <= 1)                      ? "a share of noise from 0 to 1"
+      : o->noise > 0 && !(o->noise_alpha > 0)                  ? "an alpha above 0 for its noise"
+      : o->max_plies < 0 || o->temperature_plies < 0           ? "numbers of plies of 0 or more"
+                                                               : NULL;
+  return fault ? failure(message, RK_BAD_INPUT, "self-play needs %s", fault) : RK_OK;
+}
+
+static rk_status open_player(rk_backend *backend, const rk_net *net, rk_search_options options,
+                             uint64_t most_games, Player *player, rk_message *message) {
+  if (options.trees > most_games) options.trees = most_games;
+  const rk_status status = rk_search_open(backend, net, &options, &player->search, message);
+  if (status != RK_OK) return status;
+  const size_t trees = rk_search_trees(player->search);
+  const size_t count = player->capacity = trees < most_games ? trees : most_games;
+  player->bouts = (Bout **)calloc(count, sizeof(Bout *));
+  player->games = (const rk_game **)calloc(count, sizeof(rk_game *));
+  player->seeds = calloc(count, sizeof *player->seeds);
+  player->analyses = calloc(count, sizeof *player->analyses);
+  return player->bouts && player->games && player->seeds && player->analyses
+             ? RK_OK
+             : out_of_memory(message);
+}
+
+rk_status rk_selfplay_open(rk_backend *const *backends, size_t backend_count, const rk_net *net,
+                           const rk_selfplay_options *options, rk_selfplay **selfplay,
+                           rk_message *message) {
+  *selfplay = NULL;
+  rk_status status = check_options(options, backend_count, message);
+  if (status != RK_OK) return status;
+  const size_t count = backend_count < options->games ? backend_count : options->games;
+  rk_selfplay *const self = calloc(1, sizeof *self + count * sizeof(Player));
+  if (!self) return out_of_memory(message);
+  self->options = *options;
+  self->player_count = count;
+  for (size_t i = 0; status == RK_OK && i < count; i++) {
+    const uint64_t part = options->games / count + (i < options->games % count);
+    status = open_player(backends[i], net, options->search, part, &self->players[i], message);
+    self->parallel += self->players[i].capacity;
+  }
+  if (status == RK_OK)
+    *selfplay = self;
+  else
+    rk_selfplay_close(self);
+  return status;
+}
+
+void rk_selfplay_close(rk_selfplay *selfplay) {
+  for (size_t i = 0; selfplay && i < selfplay->player_count; i++) {
+    Player *const player = &selfplay->players[i];
+    rk_search_close(player->search);
+    free((void *)player->bouts);
+    free((void *)player->games);
+    free(player->seeds);
+    free(player->analyses);
+  }
+  free(selfplay);
+}
+
+// ---- The players' threads ----
+
+static void stop_run(Run *run, rk_status status, const rk_message *message) {
+  pthread_mutex_lock(&run->lock);
+  if (run->status == RK_OK || (run->status == RK_CANCELLED && status != RK_CANCELLED)) {
+    run->status = status;
+    run->message = *message;
+  }
+  run->stopped = true;
+  pthread_cond_broadcast(&run->changed);
+  pthread_mutex_unlock(&run->lock);
+}
+
+static Bout **next_to_give(const Run *run) { return &run->waiting[run->given % run->ring_size]; }
+
+// Waits while the ring is full only because the receiver is behind, so that its speed does not
+// change which games run together. The lock is held.
+static bool may_begin(Run *run, const Player *player) {
+  while (!run->stopped && run->begun < run->options->games) {
+    if (run->begun - run->given < run->ring_size) return true;
+    if (player->count > 0 && !*next_to_give(run)) break;
+    pthread_cond_wait(&run->changed, &run->lock);
+  }
+  return false;
+}
+
+// Hands in the games that are over, and begins others in their places.
+static rk_status change_games(Player *player, rk_message *message) {
+  Run *const run = player->run;
+  const rk_selfplay_options *const options = run->options;
+  const size_t before = player->count;
+  pthread_mutex_lock(&run->lock);
+  player->count = 0;
+  for (size_t i = 0; i < before; i++) {
+    Bout *const bout = player->bouts[i];
+    const uint64_t place = options->unordered ? run->ended : bout->number - options->skip - 1;
+    *(bout->over ? &run->waiting[place % run->ring_size] : &player->bouts[player->count++]) = bout;
+    run->ended += bout->over;
+  }
+  if (player->count < before) pthread_cond_broadcast(&run->changed);
+  rk_status status = RK_OK;
+  while (status == RK_OK && player->count < player->capacity && may_begin(run, player)) {
+    const uint64_t number = options->skip + ++run->begun;
+    status = begin_bout(options, number, &player->bouts[player->count], message);
+    player->count += status == RK_OK;
+  }
+  pthread_mutex_unlock(&run->lock);
+  return status;
+}
+
+static bool is_running(double done, void *context) {
+  (void)done;
+  return !((Run *)context)->stopped;
+}
+
+static rk_status search_games(Player *player, rk_message *message) {
+  const rk_selfplay_options *const options = player->run->options;
+  rk_search *const search = player->search;
+  bool moves_wanted = false;
+  for (size_t i = 0; i < player->count; i++) {
+    player->games[i] = player->bouts[i]->game;
+    player->seeds[i] = random_next(&player->bouts[i]->random);
+    moves_wanted |= bout_may_go_on(player->bouts[i]);
+  }
+  rk_status status = rk_search_start(search, player->games, player->count, &player->state, message);
+  if (status != RK_OK) return status;
+  if (moves_wanted && options->noise > 0)
+    status =
+        rk_search_add_noise(search, player->seeds, options->noise_alpha, options->noise, message);
+  if (moves_wanted && status == RK_OK)
+    status = rk_search_run(search, options->search.nodes, is_running, player->run, &player->state,
+                           message);
+  player->nodes += player->state.nodes;
+  if (status != RK_OK && status != RK_CANCELLED) return status;
+  return rk_search_results(search, 0, player->analyses, message);
+}
+
+// A round that is cut short plays no move, but still finds the games that the last one ended.
+static rk_status play_round(Player *player, rk_message *message) {
+  rk_status status = search_games(player, message);
+  const bool cut = player->run->stopped;
+  for (size_t i = 0; status == RK_OK && i < player->count; i++) {
+    const rk_analysis *const analysis = &player->analyses[i];
+    Bout *const bout = player->bouts[i];
+    player->full_trees += analysis->full;
+    judge_bout(bout, analysis->outcome);
+    if (!bout->over && !cut) status = advance_bout(player->run->options, bout, analysis, message);
+  }
+  return status == RK_OK && cut ? failure(message, RK_CANCELLED, "interrupted") : status;
+}
+
+static void *play_games(void *context) {
+  Player *const player = context;
+  Run *const run = player->run;
+  rk_message message;
+  rk_status status;
+  do {
+    status = change_games(player, &message);
+    if (status == RK_OK && player->count > 0) status = play_round(player, &message);
+  } while (status == RK_OK && player->count > 0);
+  if (status != RK_OK) {
+    stop_run(run, status, &message);
+    change_games(player, &message); // which now begins none
+  }
+  while (player->count > 0) free_bout(player->bouts[--player->count]);
+  pthread_mutex_lock(&run->lock);
+  run->playing--;
+  pthread_cond_broadcast(&run->changed);
+  pthread_mutex_unlock(&run->lock);
+  return NULL;
+}
+
+// ---- The calling thread ----
+
+// Takes the next game from the ring, or gives NULL. Games that were cut short leave gaps there.
+static Bout *take_game(Run *run) {
+  pthread_mutex_lock(&run->lock);
+  while (run->playing == 0 && run->given < run->begun && !*next_to_give(run)) run->given++;
+  Bout *const bout = *next_to_give(run);
+  if (bout) {
+    *next_to_give(run) = NULL;
+    run->given++;
+    pthread_cond_broadcast(&run->changed);
+  }
+  pthread_mutex_unlock(&run->lock);
+  return bout;
+}
+
+// Waits for a game or a tick. False once there will be no more games.
+static bool await_game(Run *run) {
+  struct timespec deadline;
+  clock_gettime(CLOCK_MONOTONIC, &deadline);
+  deadline.tv_nsec += TICK_NANOSECONDS;
+  deadline.tv_sec += deadline.tv_nsec / 1000000000;
+  deadline.tv_nsec %= 1000000000;
+  pthread_mutex_lock(&run->lock);
+  for (int late = 0; !late && run->playing > 0 && !*next_to_give(run);)
+    late = pthread_cond_clockwait(&run->changed, &run->lock, CLOCK_MONOTONIC, &deadline);
+  const bool more = run->playing > 0 || run->given < run->begun;
+  pthread_mutex_unlock(&run->lock);
+  return more;
+}
+
+static double share_done(Run *run) {
+  pthread_mutex_lock(&run->lock);
+  const double done = (double)run->ended / (double)run->options->games;
+  pthread_mutex_unlock(&run->lock);
+  return done;
+}
+
+static void count_game(const rk_played_game *game, rk_selfplay_totals *totals) {
+  totals->games++;
+  totals->positions += game->turn_count;
+  ++*(game->outcome == RK_PLAYING         ? &totals->unfinished
+      : game->outcome != RK_CHECKMATE     ? &totals->draws
+      : rk_game_black_to_move(game->game) ? &totals->white_wins
+                                          : &totals->black_wins);
+}
+
+static void give_games(Run *run, rk_game_receiver receive, rk_progress progress, void *context,
+                       rk_selfplay_totals *totals) {
+  rk_status status = RK_OK;
+  rk_message message;
+  while (await_game(run)) {
+    Bout *bout;
+    for (int i = 0; i < GROUP_GAMES && (bout = take_game(run)); i++) {
+      const rk_played_game game = played_game(bout);
+      if (status == RK_OK) status = receive(&game, context, &message);
+      if (status == RK_OK)
+        count_game(&game, totals);
+      else
+        stop_run(run, status, &message);
+      free_bout(bout);
+    }
+    if (progress && !progress(share_done(run), context))
+      stop_run(run, RK_CANCELLED, &(rk_message){"interrupted"});
+  }
+}
+
+rk_status rk_selfplay_run(rk_selfplay *selfplay, rk_game_receiver receive, rk_progress progress,
+                          void *context, rk_selfplay_totals *totals, rk_message *message) {
+  const double start = omp_get_wtime();
+  *totals = (rk_selfplay_totals){.parallel = selfplay->parallel};
+  Run run = {&selfplay->options, .lock = PTHREAD_MUTEX_INITIALIZER,
+             .changed = PTHREAD_COND_INITIALIZER,
+             .ring_size = LEAST_WAITING + WAITING_EACH * selfplay->parallel};
+  run.waiting = (Bout **)calloc(run.ring_size, sizeof(Bout *));
+  if (!run.waiting) return out_of_memory(message);
+
+  size_t started = 0;
+  pthread_mutex_lock(&run.lock);
+  for (; started < selfplay->player_count; started++) {
+    Player *const player = &selfplay->players[started];
+    player->run = &run;
+    player->nodes = player->full_trees = 0;
+    player->earlier_evaluations = player->state.evaluations;
+    if (pthread_create(&player->thread, NULL, play_games, player) != 0) break;
+  }
+  run.playing = started;
+  pthread_mutex_unlock(&run.lock);
+  if (started < selfplay->player_count)
+    stop_run(&run, RK_FAILURE, &(rk_message){"out of memory or threads"});
+
+  give_games(&run, receive, progress, context, totals);
+  for (Player *player = selfplay->players; player < selfplay->players + started; player++) {
+    pthread_join(player->thread, NULL);
+    totals->nodes += player->nodes;
+    totals->evaluations += player->state.evaluations - player->earlier_evaluations;
+    totals->full_trees += player->full_trees;
+  }
+  free((void *)run.waiting);
+  totals->seconds = omp_get_wtime() - start;
+  *message = run.message;
+  return run.status;
+}
