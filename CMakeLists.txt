@@ -75,7 +75,7 @@ set(parser_sources
 
 # Helpers with no chess in them. The library and the programs each link their own copy.
 add_library(plumbing STATIC src/base/message.c src/base/program.c src/io/npy.c src/io/whole_file.c)
-target_link_libraries(plumbing PUBLIC host_openmp)
+target_link_libraries(plumbing PUBLIC openmp)
 
 # The whole library with nothing hidden, for the unit tests and the like.
 add_library(librookery STATIC ${parser_sources}
@@ -100,8 +100,7 @@ add_subdirectory(offload/probe)
 add_subdirectory(src/net)
 add_subdirectory(offload/search)
 add_subdirectory(src/search)
-# Clang leaves out device code that it finds only in an archive, so programs get these objects.
-target_sources(librookery INTERFACE $<TARGET_OBJECTS:kernels> $<TARGET_OBJECTS:number_kernels>)
+add_kernels(librookery kernels number_kernels)
 set_target_properties(librookery PROPERTIES OUTPUT_NAME rookery)
 list(JOIN rookery_targets "," target_names)
 set_source_files_properties(src/backend.c PROPERTIES COMPILE_DEFINITIONS ROOKERY_TARGETS="${target_names}")

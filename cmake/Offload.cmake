@@ -1,7 +1,6 @@
-# The flags of the chosen toolchain, as three interface libraries:
-#   host_openmp   for all of Rookery's code
-#   openmp        also, for linking whatever holds the kernels
-#   offload       also, for files with target regions
+# The flags of the chosen toolchain, as two interface libraries:
+#   openmp    for all of Rookery's code
+#   offload   also, for files with target regions, whose object libraries go to add_kernels
 
 # CMake would drop a repeated word such as -Xarch_device, were the words not one SHELL: item.
 function(as_one_item result)
@@ -47,6 +46,7 @@ endif()
 separate_arguments(device_flags UNIX_COMMAND "${ROOKERY_DEVICE_FLAGS}")
 if(rookery_targets STREQUAL "x86_64")
   list(APPEND device_flags -DROOKERY_CPU_DEVICE_PASS)
+  list(APPEND link_flags -Xoffload-linker -lomp -Xoffload-linker -lm)
 endif()
 set(offload_flags ${toolchain_flags})
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
@@ -64,19 +64,37 @@ elseif(NOT rookery_targets STREQUAL "none")
 endif()
 
 list(GET rookery_targets 0 first_target)
-add_library(host_openmp INTERFACE)
-target_compile_options(host_openmp INTERFACE ${host_flags})
-target_compile_definitions(host_openmp INTERFACE ROOKERY_INTRINSICS=$<BOOL:${ROOKERY_INTRINSICS}>
-                           ROOKERY_OFFLOADS=$<NOT:$<STREQUAL:${first_target},none>>)
-target_link_options(host_openmp INTERFACE ${host_link})
-target_link_directories(host_openmp INTERFACE ${runtime_folders}) # which also gives an rpath
-
 add_library(openmp INTERFACE)
-as_one_item(link_item ${link_flags})
-target_link_options(openmp INTERFACE ${link_item})
-target_link_libraries(openmp INTERFACE host_openmp ${toolchain_objects})
+target_compile_options(openmp INTERFACE ${host_flags})
+target_compile_definitions(openmp INTERFACE ROOKERY_INTRINSICS=$<BOOL:${ROOKERY_INTRINSICS}>
+                           ROOKERY_OFFLOADS=$<NOT:$<STREQUAL:${first_target},none>>)
+target_link_options(openmp INTERFACE ${host_link})
+target_link_directories(openmp INTERFACE ${runtime_folders}) # which also gives an rpath
 
 add_library(offload INTERFACE)
 as_one_item(offload_item ${offload_flags})
 target_compile_options(offload INTERFACE ${offload_item})
 target_link_libraries(offload INTERFACE openmp)
+
+# add_kernels(LIBRARY OBJECT_LIBRARY...) gives a static library its kernels.
+#
+# Clang takes a minute to link a GPU's code. So it does that once, into the ordinary object
+# device_code.o, which registers its images when it is loaded. Later links need no offload flags.
+function(add_kernels library)
+  list(TRANSFORM ARGN REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
+  as_one_item(link_item -fopenmp ${link_flags})
+  if(CMAKE_C_COMPILER_ID STREQUAL "GNU" OR rookery_targets STREQUAL "none")
+    target_sources(${library} INTERFACE ${objects}) # as device code in an archive is left out
+    target_link_options(${library} INTERFACE ${link_item})
+    return()
+  endif()
+  add_executable(device_code ${objects})
+  set_target_properties(device_code PROPERTIES SUFFIX .o LINKER_LANGUAGE C)
+  target_link_options(device_code PRIVATE -r -fPIC -L${toolchain_folder} ${link_item})
+  target_link_libraries(device_code PRIVATE ${toolchain_objects})
+  set(linked ${CMAKE_CURRENT_BINARY_DIR}/device_code.o)
+  set_source_files_properties(${linked} PROPERTIES GENERATED ON)
+  target_sources(${library} PRIVATE ${linked})
+  add_dependencies(${library} device_code)
+  target_link_libraries(${library} PUBLIC omptarget)
+endfunction()
