@@ -12,7 +12,7 @@ set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type")
 
 # Chooses the targets and the compiler, so it comes before project().
 include(cmake/Toolchain.cmake)
-project(rookery VERSION 0.1.0 LANGUAGES C)
+project(rookery VERSION 0.1.0 LANGUAGES C DESCRIPTION "Chess move generation, perft, Lc0 networks and search, on GPUs and CPUs")
 include(cmake/Offload.cmake)
 
 set(CMAKE_C_STANDARD 17)
@@ -129,6 +129,7 @@ target_link_libraries(rookery PRIVATE program ${XML_LIBRARY})
 configure_file(src/cli/rookery-perftree rookery-perftree COPYONLY)
 install_program(rookery)
 install(PROGRAMS src/cli/rookery-perftree src/cli/rookery-uci TYPE BIN)
+include(cmake/Install.cmake)
 
 add_executable(eval_rate bench/eval_rate.c)
 target_link_libraries(eval_rate PRIVATE librookery)

@@ -28,6 +28,9 @@ foreach(script IN ITEMS command eval uci diff bench resources)
   add_test(NAME test_${script}.py COMMAND Python3::Interpreter tests/test_${script}.py $<TARGET_FILE:rookery>
            WORKING_DIRECTORY ${root})
 endforeach()
+if(NOT ROOKERY_SANITIZE) # whose library no plain program can load
+  add_test(NAME test_install.py COMMAND Python3::Interpreter ${root}/tests/test_install.py ${PROJECT_BINARY_DIR})
+endif()
 get_directory_property(names TESTS)
 set_tests_properties(${names} PROPERTIES TIMEOUT 600 ENVIRONMENT
                      LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt:print_suppressions=0)

@@ -1,0 +1,20 @@
+# Run by CPack, once a package's files stand in a folder.
+if(CPACK_ROOKERY_UNPORTABLE)
+  message(FATAL_ERROR "This build has ${CPACK_ROOKERY_UNPORTABLE}, so a package of it might not run on "
+          "another machine. Use the preset 'package', or configure with -DROOKERY_CPU=x86-64-v3.")
+endif()
+
+# No package manager installs what a tarball needs, so it carries that.
+if(NOT CPACK_GENERATOR STREQUAL "DEB")
+  set(prefix ${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX})
+  set(work ${CPACK_TOPLEVEL_DIRECTORY}/runtime)
+  execute_process(COMMAND ${CPACK_ROOKERY_BUNDLE} --runtime --blas ${work} ${prefix}/${CPACK_ROOKERY_BINDIR}/rookery
+                  OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
+  file(GLOB libraries ${work}/lib/*)
+  execute_process(COMMAND patchelf --set-rpath $ORIGIN ${libraries} COMMAND_ERROR_IS_FATAL ANY)
+  if(EXISTS ${work}/lib/libomp.so.5) # libomptarget opens this name, and must not find a second runtime
+    file(CREATE_LINK libomp.so.5 ${work}/lib/libomp.so SYMBOLIC)
+  endif()
+  file(RENAME ${work}/lib ${prefix}/${CPACK_ROOKERY_LIBDIR}/rookery)
+  file(RENAME ${work}/licences ${prefix}/${CPACK_ROOKERY_LIBDIR}/rookery/licences)
+endif()

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# manual.sh PROGRAM TEMPLATE OUTPUT: writes the man page, with each command's --help for @COMMANDS@.
+set -euo pipefail
+program=$1 template=$2 output=$3
+unset ARGP_HELP_FMT
+export LC_ALL=C OMP_TARGET_OFFLOAD=disabled # so that no GPU is woken
+
+# An option's text begins in column 30, or after two spaces, and goes on in the lines below.
+as_roff() {
+  sed 's/\\/\\e/g; s/-/\\-/g' | awk '
+    NR == 1 { sub(/^Usage: /, ""); print ".SS " $0; next }
+    /^ +(\\-., )?\\-\\-/ && !/^        / {
+      sub(/^ +/, "")
+      end = index($0 "  ", "  ")
+      print ".TP\n\\fB" substr($0, 1, end - 1) "\\fR"
+      $0 = substr($0, end)
+    }
+    NF { sub(/^ +/, ""); print "\\&" $0 }'
+}
+
+commands=$("$program" --help | sed -n 's/^  \([a-z][^ ]*\) .*/\1/p')
+read -r _ version _ < <("$program" --version)
+{
+  sed "/^@COMMANDS@$/,\$d; s/@VERSION@/$version/" "$template"
+  for command in $commands; do
+    "$program" "$command" --help | sed '/^  -?, --help\|^ *--usage /d' | as_roff
+  done
+  sed '1,/^@COMMANDS@$/d' "$template"
+} >"$output.part"
+mv "$output.part" "$output"
