@@ -223,7 +223,7 @@ static bool is_taken(const Command *command, int group, int key) {
 }
 
 Options parse_options(const Command *command, int argc, char **argv) {
-  static const char *const arguments[] = {NULL, "DEPTH", "[FILE]", "FILE", "FILE..."};
+  static const char *const arguments[] = {NULL, "DEPTH", "[FILE]", "FILE..."};
   struct argp_option chosen[LENGTH(table) + 1] = {0};
   for (size_t i = 0, count = 0; i < LENGTH(table); i++)
     if (is_taken(command, table[i].group, table[i].option.key)) chosen[count++] = table[i].option;
