@@ -93,7 +93,7 @@ add_library(librookery STATIC ${parser_sources}
   src/diff/engine.c src/diff/features.c src/diff/games.c src/diff/placement.c src/diff/public.c
   src/diff/recording.c src/diff/round.c src/diff/search.c src/diff/trace_network.c src/diff/trace_position.c
   src/net/random_net.c
-  src/play/bout.c src/play/export.c src/play/selfplay.c src/play/training.c
+  src/play/bout.c src/play/export.c src/play/hall.c src/play/selfplay.c src/play/training.c
   src/perft/suite.c)
 add_subdirectory(offload/net)
 add_subdirectory(offload/probe)

@@ -3,7 +3,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # One program holds every group, because each link compiles the device code again.
 add_executable(rookery_tests main.c support.c test_bench.c test_calm.c test_cases.c test_diff.c test_fen.c
-               test_loader.c test_network.c test_perft.c test_records.c)
+               test_loader.c test_network.c test_perft.c test_play.c test_records.c)
 target_link_libraries(rookery_tests PRIVATE librookery PkgConfig::cmocka)
 
 set(root ${PROJECT_SOURCE_DIR})
@@ -21,10 +21,10 @@ if(NOT ROOKERY_SANITIZE)
   target_compile_options(scarce_memory PRIVATE -fno-builtin)
 endif()
 
-foreach(group IN ITEMS cases fen records perft calm loader network diff bench)
+foreach(group IN ITEMS cases fen records perft calm loader network play diff bench)
   add_test(NAME ${group} COMMAND rookery_tests ${group} WORKING_DIRECTORY ${root})
 endforeach()
-foreach(script IN ITEMS command eval uci diff bench resources)
+foreach(script IN ITEMS command eval play uci diff bench resources)
   add_test(NAME test_${script}.py COMMAND Python3::Interpreter tests/test_${script}.py $<TARGET_FILE:rookery>
            WORKING_DIRECTORY ${root})
 endforeach()
@@ -34,6 +34,6 @@ endif()
 get_directory_property(names TESTS)
 set_tests_properties(${names} PROPERTIES TIMEOUT 600 ENVIRONMENT
                      LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt:print_suppressions=0)
-set_property(TEST test_uci.py APPEND PROPERTY ENVIRONMENT PYTHONPATH=${root}/build/python)
+set_property(TEST test_play.py test_uci.py APPEND PROPERTY ENVIRONMENT PYTHONPATH=${root}/build/python)
 
 add_subdirectory(fuzz)

@@ -9,7 +9,8 @@ static const struct {
   int (*run)(void);
 } groups[] = {{"cases", case_tests},      {"fen", fen_tests},   {"records", records_tests},
               {"perft", perft_tests},     {"calm", calm_tests}, {"loader", loader_tests},
-              {"network", network_tests}, {"diff", diff_tests}, {"bench", bench_tests}};
+              {"network", network_tests}, {"diff", diff_tests}, {"bench", bench_tests},
+              {"play", play_tests}};
 
 static bool open_kind(rk_backend_kind kind, rk_backend **backend) {
   const bool opened = rk_backend_open(&(rk_backend_options){kind}, backend, &message) == RK_OK;

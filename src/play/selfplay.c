@@ -1,14 +1,13 @@
-// Each backend has a thread that plays its games in lockstep, a move of each in a round, and takes
-// new games as others end. The calling thread hands over those that have ended.
+// Each backend has a thread that plays rounds, and takes new games as others end. The calling
+// thread hands over those that have ended.
 #include <math.h>
 #include <omp.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "src/base/message.h"
-#include "src/play/bout.h"
+#include "src/play/hall.h"
 
 // A long game keeps those after it waiting. Past this many for each game that can run, no new one
 // begins, which bounds the memory.
@@ -19,17 +18,9 @@ enum { GROUP_GAMES = 256, TICK_NANOSECONDS = 100000000 };
 typedef struct Run Run;
 
 typedef struct {
-  rk_search *search;
-  size_t capacity, count;
-  Bout **bouts;
-  const rk_game **games;
-  uint64_t *seeds;
-  rk_analysis *analyses;
-  rk_search_state state;
-
+  Hall hall;
   Run *run;
   pthread_t thread;
-  uint64_t nodes, full_trees, earlier_evaluations;
 } Player;
 
 struct rk_selfplay {
@@ -66,22 +57,6 @@ static rk_status check_options(const rk_selfplay_options *o, size_t backends, rk
   return fault ? failure(message, RK_BAD_INPUT, "self-play needs %s", fault) : RK_OK;
 }
 
-static rk_status open_player(rk_backend *backend, const rk_net *net, rk_search_options options,
-                             uint64_t most_games, Player *player, rk_message *message) {
-  if (options.trees > most_games) options.trees = most_games;
-  const rk_status status = rk_search_open(backend, net, &options, &player->search, message);
-  if (status != RK_OK) return status;
-  const size_t trees = rk_search_trees(player->search);
-  const size_t count = player->capacity = trees < most_games ? trees : most_games;
-  player->bouts = (Bout **)calloc(count, sizeof(Bout *));
-  player->games = (const rk_game **)calloc(count, sizeof(rk_game *));
-  player->seeds = calloc(count, sizeof *player->seeds);
-  player->analyses = calloc(count, sizeof *player->analyses);
-  return player->bouts && player->games && player->seeds && player->analyses
-             ? RK_OK
-             : out_of_memory(message);
-}
-
 rk_status rk_selfplay_open(rk_backend *const *backends, size_t backend_count, const rk_net *net,
                            const rk_selfplay_options *options, rk_selfplay **selfplay,
                            rk_message *message) {
@@ -95,8 +70,8 @@ rk_status rk_selfplay_open(rk_backend *const *backends, size_t backend_count, co
   self->player_count = count;
   for (size_t i = 0; status == RK_OK && i < count; i++) {
     const uint64_t part = options->games / count + (i < options->games % count);
-    status = open_player(backends[i], net, options->search, part, &self->players[i], message);
-    self->parallel += self->players[i].capacity;
+    status = open_hall(backends[i], net, options->search, part, &self->players[i].hall, message);
+    self->parallel += self->players[i].hall.capacity;
   }
   if (status == RK_OK)
     *selfplay = self;
@@ -106,14 +81,8 @@ rk_status rk_selfplay_open(rk_backend *const *backends, size_t backend_count, co
 }
 
 void rk_selfplay_close(rk_selfplay *selfplay) {
-  for (size_t i = 0; selfplay && i < selfplay->player_count; i++) {
-    Player *const player = &selfplay->players[i];
-    rk_search_close(player->search);
-    free((void *)player->bouts);
-    free((void *)player->games);
-    free(player->seeds);
-    free(player->analyses);
-  }
+  for (size_t i = 0; selfplay && i < selfplay->player_count; i++)
+    close_hall(&selfplay->players[i].hall);
   free(selfplay);
 }
 
@@ -134,94 +103,53 @@ static Bout **next_to_give(const Run *run) { return &run->waiting[run->given % r
 
 // Waits while the ring is full only because the receiver is behind, so that its speed does not
 // change which games run together. The lock is held.
-static bool may_begin(Run *run, const Player *player) {
+static bool may_begin(Run *run, const Hall *hall) {
   while (!run->stopped && run->begun < run->options->games) {
     if (run->begun - run->given < run->ring_size) return true;
-    if (player->count > 0 && !*next_to_give(run)) break;
+    if (hall->count > 0 && !*next_to_give(run)) break;
     pthread_cond_wait(&run->changed, &run->lock);
   }
   return false;
 }
 
 // Hands in the games that are over, and begins others in their places.
-static rk_status change_games(Player *player, rk_message *message) {
-  Run *const run = player->run;
+static rk_status change_games(Run *run, Hall *hall, rk_message *message) {
   const rk_selfplay_options *const options = run->options;
-  const size_t before = player->count;
+  const size_t before = hall->count;
   pthread_mutex_lock(&run->lock);
-  player->count = 0;
+  hall->count = 0;
   for (size_t i = 0; i < before; i++) {
-    Bout *const bout = player->bouts[i];
+    Bout *const bout = hall->bouts[i];
     const uint64_t place = options->unordered ? run->ended : bout->number - options->skip - 1;
-    *(bout->over ? &run->waiting[place % run->ring_size] : &player->bouts[player->count++]) = bout;
+    *(bout->over ? &run->waiting[place % run->ring_size] : &hall->bouts[hall->count++]) = bout;
     run->ended += bout->over;
   }
-  if (player->count < before) pthread_cond_broadcast(&run->changed);
+  if (hall->count < before) pthread_cond_broadcast(&run->changed);
   rk_status status = RK_OK;
-  while (status == RK_OK && player->count < player->capacity && may_begin(run, player)) {
+  while (status == RK_OK && hall->count < hall->capacity && may_begin(run, hall)) {
     const uint64_t number = options->skip + ++run->begun;
-    status = begin_bout(options, number, &player->bouts[player->count], message);
-    player->count += status == RK_OK;
+    status = begin_bout(options, number, &hall->bouts[hall->count], message);
+    hall->count += status == RK_OK;
   }
   pthread_mutex_unlock(&run->lock);
   return status;
 }
 
-static bool is_running(double done, void *context) {
-  (void)done;
-  return !((Run *)context)->stopped;
-}
-
-static rk_status search_games(Player *player, rk_message *message) {
-  const rk_selfplay_options *const options = player->run->options;
-  rk_search *const search = player->search;
-  bool moves_wanted = false;
-  for (size_t i = 0; i < player->count; i++) {
-    player->games[i] = player->bouts[i]->game;
-    player->seeds[i] = random_next(&player->bouts[i]->random);
-    moves_wanted |= bout_may_go_on(player->bouts[i]);
-  }
-  rk_status status = rk_search_start(search, player->games, player->count, &player->state, message);
-  if (status != RK_OK) return status;
-  if (moves_wanted && options->noise > 0)
-    status =
-        rk_search_add_noise(search, player->seeds, options->noise_alpha, options->noise, message);
-  if (moves_wanted && status == RK_OK)
-    status = rk_search_run(search, options->search.nodes, is_running, player->run, &player->state,
-                           message);
-  player->nodes += player->state.nodes;
-  if (status != RK_OK && status != RK_CANCELLED) return status;
-  return rk_search_results(search, 0, player->analyses, message);
-}
-
-// A round that is cut short plays no move, but still finds the games that the last one ended.
-static rk_status play_round(Player *player, rk_message *message) {
-  rk_status status = search_games(player, message);
-  const bool cut = player->run->stopped;
-  for (size_t i = 0; status == RK_OK && i < player->count; i++) {
-    const rk_analysis *const analysis = &player->analyses[i];
-    Bout *const bout = player->bouts[i];
-    player->full_trees += analysis->full;
-    judge_bout(bout, analysis->outcome);
-    if (!bout->over && !cut) status = advance_bout(player->run->options, bout, analysis, message);
-  }
-  return status == RK_OK && cut ? failure(message, RK_CANCELLED, "interrupted") : status;
-}
-
 static void *play_games(void *context) {
-  Player *const player = context;
-  Run *const run = player->run;
+  Hall *const hall = &((Player *)context)->hall;
+  Run *const run = ((Player *)context)->run;
   rk_message message;
   rk_status status;
   do {
-    status = change_games(player, &message);
-    if (status == RK_OK && player->count > 0) status = play_round(player, &message);
-  } while (status == RK_OK && player->count > 0);
+    status = change_games(run, hall, &message);
+    if (status == RK_OK && hall->count > 0)
+      status = play_round(run->options, hall, &run->stopped, &message);
+  } while (status == RK_OK && hall->count > 0);
   if (status != RK_OK) {
     stop_run(run, status, &message);
-    change_games(player, &message); // which now begins none
+    change_games(run, hall, &message); // which now begins none
   }
-  while (player->count > 0) free_bout(player->bouts[--player->count]);
+  while (hall->count > 0) free_bout(hall->bouts[--hall->count]);
   pthread_mutex_lock(&run->lock);
   run->playing--;
   pthread_cond_broadcast(&run->changed);
@@ -311,8 +239,7 @@ rk_status rk_selfplay_run(rk_selfplay *selfplay, rk_game_receiver receive, rk_pr
   for (; started < selfplay->player_count; started++) {
     Player *const player = &selfplay->players[started];
     player->run = &run;
-    player->nodes = player->full_trees = 0;
-    player->earlier_evaluations = player->state.evaluations;
+    player->hall.work = (Work){0};
     if (pthread_create(&player->thread, NULL, play_games, player) != 0) break;
   }
   run.playing = started;
@@ -323,9 +250,9 @@ rk_status rk_selfplay_run(rk_selfplay *selfplay, rk_game_receiver receive, rk_pr
   give_games(&run, receive, progress, context, totals);
   for (Player *player = selfplay->players; player < selfplay->players + started; player++) {
     pthread_join(player->thread, NULL);
-    totals->nodes += player->nodes;
-    totals->evaluations += player->state.evaluations - player->earlier_evaluations;
-    totals->full_trees += player->full_trees;
+    totals->nodes += player->hall.work.nodes;
+    totals->evaluations += player->hall.work.evaluations;
+    totals->full_trees += player->hall.work.full_trees;
   }
   free((void *)run.waiting);
   totals->seconds = omp_get_wtime() - start;
