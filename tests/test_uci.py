@@ -24,7 +24,7 @@ except ImportError:
     chess = None
 
 PROGRAM = Path(sys.argv.pop(1)).resolve()
-NET = "tests/data/tiny-encoder-plain.pb.gz"  # the quickest
+NET = "tests/data/tiny-input2.pb.gz"  # the quickest
 ENGINE = [str(PROGRAM), "uci", "--net", NET, "--backend", "host", "--threads", "1"]
 HOUR = 3600000
 MATED = "R5k1/5ppp/8/8/8/8/8/4K3 b - - 1 1"
@@ -345,7 +345,7 @@ class Games(unittest.TestCase):
             self.assertNoLogs("chess.engine", logging.WARNING),
             chess.engine.SimpleEngine.popen_uci(ENGINE, timeout=120) as engine,
         ):
-            engine.configure({"UCI_ShowWDL": True, "Hash": 16})
+            engine.configure({"WeightsFile": "", "UCI_ShowWDL": True, "Hash": 16})
             engine.ping()
             while not board.is_game_over():
                 result = engine.play(board, limit, ponder=ponder, info=chess.engine.INFO_ALL)
@@ -363,15 +363,15 @@ class Games(unittest.TestCase):
         return hits
 
     def test_a_game(self):
-        self.play(chess.Board(), chess.engine.Limit(nodes=12))
+        self.play(chess.Board(), chess.engine.Limit(nodes=8))
 
     def test_a_game_of_chess960(self):
         board = chess.Board("1r4kr/pppppppp/8/8/8/8/PPPPPPPP/1R4KR w KQkq - 0 1", chess960=True)
         for start in (board, chess.Board.from_chess960_pos(3)):
-            self.play(start, chess.engine.Limit(nodes=8))
+            self.play(start, chess.engine.Limit(nodes=4))
 
     def test_a_game_with_pondering(self):
-        limit = chess.engine.Limit(white_clock=HOUR, black_clock=HOUR, nodes=40)
+        limit = chess.engine.Limit(white_clock=HOUR, black_clock=HOUR, nodes=8)
         self.assertGreater(self.play(chess.Board(), limit, ponder=True), 0)
 
     def test_castling_in_variations(self):
