@@ -183,4 +183,19 @@ FAULTS = [
         "inverse_root((float)shape.depth)",
         "inverse_root((float)((shape.depth + 15) / 16 * 16))",
     ),
+    # The search
+    Fault(
+        "descent-rank",
+        "offload/search/select.c",
+        "choice.rank += rank - above;",
+        "choice.rank += rank - above + (rank > 8);",
+    ),
+    Fault(
+        "repetition-parity",
+        "offload/search/expand.c",
+        "int more = back % 2 + 2 * lane_index();",
+        "int more = 2 * lane_index();",
+    ),
+    Fault("proof-keeps-draws", "offload/search/backup.c", "    node->draws -= draws;\n", "(void)draws;"),
+    Fault("kept-tree-loses-proofs", "offload/search/graft.c", "  copy.depth -= root->depth;\n", "  copy.depth -= root->depth;\n  copy.mate = 0;\n"),
 ]

@@ -89,6 +89,7 @@ void check_barrier(Check *check) {
 typedef struct {
   uint64_t wide, slots[BLOCK_ITEMS];
   uint32_t claims;
+  uint32_t greatest;
 } Contest;
 
 LAUNCHER(contend) {
@@ -99,6 +100,7 @@ LAUNCHER(contend) {
 #pragma omp parallel num_threads(TEAM_THREADS)
     for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS) {
       atomic_add_64(&contest->wide, UINT32_MAX);
+      atomic_raise_32(&contest->greatest, (block * BLOCK_ITEMS + i + ITEMS / 2) % ITEMS);
       atomic_add_32(&contest->claims, atomic_claim_64(&contest->slots[i], block + 1) ? 1 : 1 << 16);
     }
   }
@@ -108,6 +110,7 @@ void check_atomics(Check *check) {
   Contest contest = {0};
   if (!round_trip(check, &contest, sizeof contest, contend, NULL)) return;
   expect(check, "64-bit total", 0, contest.wide, (uint64_t)ITEMS * UINT32_MAX);
+  expect(check, "greatest", 0, contest.greatest, ITEMS - 1);
   expect(check, "claims won", 0, contest.claims >> 16, BLOCK_ITEMS);
   expect(check, "claims lost", 0, contest.claims & 0xffff, ITEMS - BLOCK_ITEMS);
 }
@@ -115,7 +118,12 @@ void check_atomics(Check *check) {
 typedef struct {
   uint32_t value, next, prefix;
   float sum, largest;
+  uint32_t total;
+  uint64_t greatest;
 } LaneCase;
+
+// Keeps the order of numbers, and makes many of their upper halves equal.
+INLINE uint64_t spread(uint32_t value) { return (uint64_t)value << 24; }
 
 LAUNCHER(exchange) {
   const Device *const on = check->on;
@@ -125,8 +133,13 @@ LAUNCHER(exchange) {
 #pragma omp parallel num_threads(TEAM_THREADS)
     for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS) {
       const uint32_t value = cases[i].value;
-      cases[i] = (LaneCase){value, lane_read(value, (lane_index() + 1) % LANES),
-                            lane_prefix_sum(value), lane_sum((float)value), lane_max((float)value)};
+      cases[i] = (LaneCase){value,
+                            lane_read(value, (lane_index() + 1) % LANES),
+                            lane_prefix_sum(value),
+                            lane_sum((float)value),
+                            lane_max((float)value),
+                            lane_total(value),
+                            lane_greatest_64(spread(value))};
     }
   }
 }
@@ -146,6 +159,8 @@ void check_lanes(Check *check) {
     }
     expect(check, "lane_read", i, cases[i].next, cases[first + (i + 1) % lanes].value);
     expect(check, "lane_prefix_sum", i, cases[i].prefix, prefix);
+    expect(check, "lane_total", i, cases[i].total, sum);
+    expect(check, "lane_greatest_64", i, cases[i].greatest, spread(largest));
     expect_real(check, "lane_sum", i, cases[i].sum, sum, 0);
     expect_real(check, "lane_max", i, cases[i].largest, largest, 0);
   }
