@@ -1,14 +1,13 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
-# One program holds every group, because each link compiles the device code again.
 add_executable(rookery_tests main.c support.c test_bench.c test_calm.c test_cases.c test_diff.c test_fen.c
-               test_loader.c test_network.c test_perft.c test_play.c test_records.c test_search.c)
+               test_loader.c test_network.c test_perft.c test_public.c test_play.c test_records.c test_search.c)
 target_link_libraries(rookery_tests PRIVATE librookery PkgConfig::cmocka)
 
 set(root ${PROJECT_SOURCE_DIR})
 
-# The library's rules without its kernels, which would be compiled again at the link.
+# The library's rules without its kernels, which would wake a GPU at each start.
 add_library(toy_rules OBJECT ${root}/cpu_ref/rules.c ${root}/src/base/count.c ${root}/src/base/message.c
             ${root}/src/chess/fen.c ${root}/src/chess/game.c ${PROJECT_BINARY_DIR}/generated/attack_tables.c)
 add_dependencies(toy_rules kernels) # which generates the tables
@@ -21,7 +20,7 @@ if(NOT ROOKERY_SANITIZE)
   target_compile_options(scarce_memory PRIVATE -fno-builtin)
 endif()
 
-foreach(group IN ITEMS cases fen records perft calm loader network search play diff bench)
+foreach(group IN ITEMS cases public fen records perft calm loader network search play diff bench)
   add_test(NAME ${group} COMMAND rookery_tests ${group} WORKING_DIRECTORY ${root})
 endforeach()
 foreach(script IN ITEMS command eval play uci diff bench resources)

@@ -7,10 +7,10 @@
 static const struct {
   const char *name;
   int (*run)(void);
-} groups[] = {{"cases", case_tests},      {"fen", fen_tests},   {"records", records_tests},
-              {"perft", perft_tests},     {"calm", calm_tests}, {"loader", loader_tests},
-              {"network", network_tests}, {"diff", diff_tests}, {"bench", bench_tests},
-              {"search", search_tests},   {"play", play_tests}};
+} groups[] = {{"cases", case_tests},      {"public", public_tests},   {"fen", fen_tests},
+              {"records", records_tests}, {"perft", perft_tests},     {"calm", calm_tests},
+              {"loader", loader_tests},   {"network", network_tests}, {"diff", diff_tests},
+              {"bench", bench_tests},     {"search", search_tests},   {"play", play_tests}};
 
 static bool open_kind(rk_backend_kind kind, rk_backend **backend) {
   const bool opened = rk_backend_open(&(rk_backend_options){kind}, backend, &message) == RK_OK;

@@ -78,6 +78,7 @@ typedef struct {
 bool read_row(FILE *file, char separator, Row *row);
 
 int case_tests(void);
+int public_tests(void);
 int fen_tests(void);
 int records_tests(void);
 int perft_tests(void);

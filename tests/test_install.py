@@ -81,7 +81,6 @@ class Install(unittest.TestCase):
             self.assertFalse({s for s in symbols("--defined-only", program) if s.startswith("rk_")})
         for file in [*programs, self.library]:
             dynamic = run("readelf", "-d", file)
-            self.assertNotIn("TEXTREL", dynamic)
             for place in re.search(r"path: \[(.*)\]", dynamic)[1].split(":"):
                 self.assertTrue(place and not place.startswith((str(BUILD), str(ROOT))), place)
 

@@ -19,7 +19,7 @@ rk_case rk_case_describe(size_t number) {
 }
 
 rk_status rk_diff_run(size_t test, rk_backend *a, rk_backend *b, const rk_diff_options *options,
-                      rk_case_result *outcome, rk_message *message) {
+                      rk_case_result *result, rk_message *message) {
   if (test >= case_count) return failure(message, RK_BAD_INPUT, "there is no case %zu", test);
   const char *const name = cases[test].name;
   if (is_engine(a) && !rk_case_describe(test).for_engines)
@@ -33,10 +33,10 @@ rk_status rk_diff_run(size_t test, rk_backend *a, rk_backend *b, const rk_diff_o
   rk_status status = options->recorded ? seek_case(options->recorded, test, message) : RK_OK;
   if (status == RK_OK && options->games && fseek(options->games, 0, SEEK_SET) != 0)
     status = failure(message, RK_BAD_INPUT, "the games must be in a file, and not a pipe");
-  return status == RK_OK ? run_case(&cases[test], a, b, options, outcome, message) : status;
+  return status == RK_OK ? run_case(&cases[test], a, b, options, result, message) : status;
 }
 
 rk_status rk_diff_engine(size_t test, rk_engine *a, rk_backend *b, const rk_diff_options *options,
-                         rk_case_result *outcome, rk_message *message) {
-  return rk_diff_run(test, engine_backend(a), b, options, outcome, message);
+                         rk_case_result *result, rk_message *message) {
+  return rk_diff_run(test, engine_backend(a), b, options, result, message);
 }

@@ -108,7 +108,7 @@ typedef struct {
 // Holds `a` against `b`, in rounds, until the case is done or finds something. A finding is not a
 // failure. With recorded answers `b` is the reference, which tells which of the two is wrong.
 rk_status rk_diff_run(size_t test, rk_backend *a, rk_backend *b, const rk_diff_options *options,
-                      rk_case_result *outcome, rk_message *message);
+                      rk_case_result *result, rk_message *message);
 
 // ---- Other programs ----
 
@@ -133,7 +133,7 @@ const char *rk_engine_description(const rk_engine *engine);
 
 // As rk_diff_run, for a case that is `for_engines`.
 rk_status rk_diff_engine(size_t test, rk_engine *a, rk_backend *b, const rk_diff_options *options,
-                         rk_case_result *outcome, rk_message *message);
+                         rk_case_result *result, rk_message *message);
 
 void rk_engine_close(rk_engine *engine);
 

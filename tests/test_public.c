@@ -1,0 +1,193 @@
+// What the public headers promise beyond the command's use of them.
+#include <pthread.h>
+#include <rookery/bench.h>
+#include <rookery/reader.h>
+#include <rookery/suite.h>
+
+#include "src/diff/cases.h"
+#include "tests/support.h"
+
+#define SCRATCH(suffix, text) scratch_file(suffix, text, sizeof(text) - 1)
+
+static rk_case_result result;
+
+static size_t case_number(const char *name) { return (size_t)(find_case(name) - cases); }
+
+static bool stop_midway(double done, void *calls) {
+  ++*(int *)calls;
+  return done == 0;
+}
+
+TEST(a_reader_fills_a_batch_again_and_again) {
+  const rk_input_options options = {.tags = {"White", "Black"}, .tag_count = 2};
+  rk_reader *reader;
+  rk_batch *batch;
+  rk_records found;
+  assert_ok(rk_reader_open(SCRATCH(".pgn", "[White \"\xe9\"]\n1. e4 e5 *\n1. e5 *\n[Event \"\"]"),
+                           &options, &reader, &message));
+  assert_int_equal(rk_reader_describe(reader)->options.format, RK_INPUT_PGN);
+  assert_refused(rk_batch_open(0, &batch, &message), RK_BAD_INPUT, "room");
+  assert_ok(rk_batch_open(2, &batch, &message));
+
+  assert_ok(rk_reader_read(reader, batch, &message));
+  assert_ok(rk_batch_parse(batch, &found, &message));
+  assert_int_equal(found.game_count, 2);
+  assert_string_equal(found.records[1].tags[0], "é");
+  assert_null(found.records[1].tags[1]);
+  assert_int_equal(found.records[1].played, 52 | 36 << 6);
+
+  assert_ok(rk_reader_read(reader, batch, &message));
+  assert_ok(rk_batch_parse(batch, &found, &message));
+  assert_true(found.count == 2 && found.game_count == 1 && !found.records[1].game);
+  assert_int_equal(rk_game_length(found.games[0]), 2);
+  assert_contains(found.records[1].note, "illegal");
+  assert_null(found.records[1].tags[0]);
+  assert_false(rk_reader_ended(reader));
+
+  for (int left = 1; left >= 0; left--) {
+    assert_ok(rk_reader_read(reader, batch, &message));
+    assert_ok(rk_batch_parse(batch, &found, &message));
+    assert_true(rk_reader_ended(reader) && found.count == (size_t)left);
+  }
+  rk_reader_close(reader);
+  rk_batch_close(batch);
+}
+
+TEST(a_suite_needs_no_callbacks) {
+  rk_suite_totals totals = {0};
+  assert_ok(rk_suite_check(host, SCRATCH(".epd", "startpos ;D1 20 ;D2 401\nbad\n"),
+                           &(rk_suite_options){0}, &totals, &message));
+  assert_true(totals.checked == 2 && totals.mismatched == 1 && totals.bad_lines == 1);
+}
+
+TEST(a_case_can_be_cancelled) {
+  int calls = 0;
+  const rk_diff_options options = {1, 1000000000, .progress = stop_midway, .context = &calls};
+  assert_refused(rk_diff_run(case_number("make-move"), host, ref, &options, &result, &message),
+                 RK_CANCELLED, "interrupted");
+  assert_int_equal(calls, 2);
+  assert_int_equal(result.compared, find_case("make-move")->batch);
+}
+
+TEST(a_case_that_cannot_run_is_refused) {
+  const rk_diff_options some = {1, 10};
+  const size_t moves = case_number("moves");
+  assert_null(rk_case_describe(rk_case_count()).name);
+  assert_refused(rk_diff_run(rk_case_count(), host, ref, &some, &result, &message), RK_BAD_INPUT,
+                 "no case");
+  assert_refused(rk_diff_run(case_number("scan"), ref, host, &some, &result, &message),
+                 RK_BAD_INPUT, "primitive");
+  assert_refused(rk_diff_run(moves, host, ref, &(rk_diff_options){0}, &result, &message),
+                 RK_BAD_INPUT, "nothing");
+  assert_refused(
+      rk_diff_run(moves, host, ref, &(rk_diff_options){1, 10, .kinds = 256}, &result, &message),
+      RK_BAD_INPUT, "kinds");
+}
+
+TEST(recorded_cases_can_be_replayed_in_any_order) {
+  const size_t tests[] = {case_number("moves"), case_number("perft-2")};
+  const char *const path = SCRATCH(".jsonl", "");
+  FILE *const record = fopen(path, "w"), *const recorded = tmpfile();
+  assert_ok(rk_recording_begin(record, "host", "some CPU", &message));
+  size_t compared[2];
+  for (int i = 0; i < 2; i++) {
+    assert_ok(rk_diff_run(tests[i], host, ref, &(rk_diff_options){1, 20, .record = record}, &result,
+                          &message));
+    compared[i] = result.compared;
+  }
+  assert_ok(rk_recording_end(record, &message));
+  fclose(record);
+
+  rk_origin origin;
+  const rk_diff_options replay = {.recorded = recorded};
+  assert_ok(rk_recording_load(path, recorded, &origin, &message));
+  assert_string_equal(origin.hardware.text, "some CPU");
+  assert_string_equal(origin.flags.text, rk_build_describe().flags);
+  for (int i = 1; i >= 0; i--) {
+    assert_ok(rk_diff_run(tests[i], host, ref, &replay, &result, &message));
+    assert_true(!result.finding && result.compared == compared[i] && compared[i] > 0);
+  }
+  assert_refused(rk_diff_run(case_number("perft-3"), host, ref, &replay, &result, &message),
+                 RK_BAD_INPUT, "not among");
+  fclose(recorded);
+}
+
+static bool stop_at_once(const rk_bench_row *row, void *rows) {
+  *(int *)rows += row->status == RK_ROW_OK;
+  return false;
+}
+
+TEST(the_benchmark_can_be_cancelled_and_refuses_what_it_cannot_run) {
+  int rows = 0;
+  const rk_bench_options options = {true, .on_row = stop_at_once, .context = &rows};
+  const size_t count = rk_problem_count();
+  assert_refused(rk_bench_run(host, 0, &options, &message), RK_CANCELLED, "interrupted");
+  assert_int_equal(rows, 1);
+  assert_null(rk_problem_describe(count).name);
+  assert_refused(rk_bench_run(host, count, &options, &message), RK_BAD_INPUT, "no problem");
+  assert_refused(rk_bench_run(ref, 0, &options, &message), RK_BAD_INPUT, "reference");
+  assert_refused(rk_bench_run(host, count - 1, &(rk_bench_options){.sweep = true}, &message),
+                 RK_BAD_INPUT, "probe");
+}
+
+typedef struct {
+  rk_backend_kind kind;
+  const rk_game *game;
+  const rk_net *net;
+  rk_status status;
+  rk_count nodes;
+  rk_evaluation values;
+} Errand;
+
+static void *run_errand(void *context) {
+  Errand *const e = context;
+  rk_backend *backend;
+  rk_evaluator *evaluator = NULL;
+  rk_message own;
+  e->status = rk_backend_open(&(rk_backend_options){e->kind}, &backend, &own);
+  if (e->status == RK_OK)
+    e->status = rk_perft(backend, &e->game, 1, &(rk_perft_options){3}, &e->nodes, &own);
+  if (e->status == RK_OK)
+    e->status =
+        rk_evaluator_open(backend, e->net, &(rk_eval_options){RK_PRECISION_FP32}, &evaluator, &own);
+  if (e->status == RK_OK) e->status = rk_evaluate(evaluator, &e->game, 1, &e->values, &own);
+  rk_evaluator_close(evaluator);
+  rk_backend_close(backend);
+  return NULL;
+}
+
+TEST(threads_with_their_own_backends_share_a_game_and_a_network) {
+  enum { THREADS = 6 };
+  const rk_backend_kind kinds[] = {RK_BACKEND_REF, RK_BACKEND_HOST,
+                                   device ? RK_BACKEND_DEVICE : RK_BACKEND_HOST};
+  rk_game *const game = parse(KIWIPETE, false);
+  rk_net *net;
+  assert_ok(rk_net_load("tests/data/tiny-se-conv.pb.gz", &net, &message));
+  Errand errands[THREADS];
+  pthread_t threads[THREADS];
+  for (int i = 0; i < THREADS; i++) {
+    errands[i] = (Errand){kinds[i % LENGTH(kinds)], game, net};
+    assert_int_equal(pthread_create(&threads[i], NULL, run_errand, &errands[i]), 0);
+  }
+  for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+  for (int i = 0; i < THREADS; i++) {
+    assert_true(errands[i].status == RK_OK && errands[i].nodes.low == 97862);
+    assert_float_equal(errands[i].values.q, errands[0].values.q,
+                       tolerance_of(RK_PRECISION_FP32).share);
+  }
+  rk_net_free(net);
+  rk_game_free(game);
+}
+
+int public_tests(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_reader_fills_a_batch_again_and_again),
+      cmocka_unit_test(a_suite_needs_no_callbacks),
+      cmocka_unit_test(a_case_can_be_cancelled),
+      cmocka_unit_test(a_case_that_cannot_run_is_refused),
+      cmocka_unit_test(recorded_cases_can_be_replayed_in_any_order),
+      cmocka_unit_test(the_benchmark_can_be_cancelled_and_refuses_what_it_cannot_run),
+      cmocka_unit_test(threads_with_their_own_backends_share_a_game_and_a_network),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
