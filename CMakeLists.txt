@@ -18,7 +18,7 @@ include(cmake/Offload.cmake)
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON) # one compile serves both forms of the library
-include_directories(. src/include ${CMAKE_BINARY_DIR}/generated)
+include_directories(. src/include ${PROJECT_BINARY_DIR}/generated)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-field-initializers
                     $<$<BOOL:${ROOKERY_WERROR}>:-Werror>)
@@ -30,13 +30,13 @@ find_library(XML_LIBRARY NAMES libmxml.a mxml REQUIRED) # small, and one less to
 find_package(Threads REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 
-file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
 add_executable(make_tables offload/chess/make_tables.c)
 target_compile_options(make_tables PRIVATE -O2)
 add_custom_command(OUTPUT generated/attack_tables.c
                    COMMAND make_tables generated/attack_tables.c DEPENDS make_tables)
 add_custom_command(OUTPUT generated/weights.pb-c.c generated/weights.pb-c.h
-                   COMMAND ${PROTOC_C} --proto_path=${CMAKE_SOURCE_DIR}/src/net --c_out=generated weights.proto
+                   COMMAND ${PROTOC_C} --proto_path=${PROJECT_SOURCE_DIR}/src/net --c_out=generated weights.proto
                    DEPENDS src/net/weights.proto)
 
 # What diff's records and the benchmark's results say about this build.
@@ -123,7 +123,7 @@ configure_file(src/cli/rookery-uci rookery-uci COPYONLY)
 target_sources(rookery PRIVATE src/cli/analyse.c src/cli/play_options.c src/cli/selfplay.c
                src/cli/selfplay_files.c src/cli/selfplay_openings.c)
 add_custom_target(commit BYPRODUCTS generated/commit.h COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}
-                  -DOUTPUT=${CMAKE_BINARY_DIR}/generated/commit.h -P ${PROJECT_SOURCE_DIR}/cmake/Commit.cmake)
+                  -DOUTPUT=${PROJECT_BINARY_DIR}/generated/commit.h -P ${PROJECT_SOURCE_DIR}/cmake/Commit.cmake)
 add_dependencies(rookery commit)
 target_link_libraries(rookery PRIVATE program ${XML_LIBRARY})
 configure_file(src/cli/rookery-perftree rookery-perftree COPYONLY)
