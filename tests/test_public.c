@@ -88,6 +88,7 @@ TEST(recorded_cases_can_be_replayed_in_any_order) {
   const size_t tests[] = {case_number("moves"), case_number("perft-2")};
   const char *const path = SCRATCH(".jsonl", "");
   FILE *const record = fopen(path, "w"), *const recorded = tmpfile();
+  if (!record || !recorded) abort();
   assert_ok(rk_recording_begin(record, "host", "some CPU", &message));
   size_t compared[2];
   for (int i = 0; i < 2; i++) {
@@ -131,9 +132,9 @@ TEST(the_benchmark_can_be_cancelled_and_refuses_what_it_cannot_run) {
 }
 
 typedef struct {
-  rk_backend_kind kind;
   const rk_game *game;
   const rk_net *net;
+  rk_backend_kind kind;
   rk_status status;
   rk_count nodes;
   rk_evaluation values;
@@ -166,7 +167,7 @@ TEST(threads_with_their_own_backends_share_a_game_and_a_network) {
   Errand errands[THREADS];
   pthread_t threads[THREADS];
   for (int i = 0; i < THREADS; i++) {
-    errands[i] = (Errand){kinds[i % LENGTH(kinds)], game, net};
+    errands[i] = (Errand){game, net, kinds[i % LENGTH(kinds)]};
     assert_int_equal(pthread_create(&threads[i], NULL, run_errand, &errands[i]), 0);
   }
   for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
