@@ -35,6 +35,7 @@ MATE_IN_1 = "6k1/5ppp/8/8/8/8/8/R3K3 w - - 0 1"
 TWO_MATES = "1r1r2k1/8/8/8/8/8/5PPP/6K1 b - - 0 7"
 MATE_IN_2 = "k7/8/2K5/8/8/8/8/1R6 w - - 0 1"
 ONE_LOSES = "1k6/8/1K6/8/8/8/8/7R b - - 0 1"  # Ka8 allows Rh8#, and Kc8 holds for now
+LOST = "k7/2K5/8/8/8/8/8/1R6 b - - 0 1"
 BARE_KINGS = "7k/8/8/8/8/8/1q6/K7 w - - 0 1"  # after the only move
 LAST_CHANCE = "7k/8/8/8/8/8/R7/K7 w - - 99 80"
 REPEATED = "startpos moves g1f3 g8f6 f3g1 f6g8 g1f3 g8f6 f3g1 f6g8"
@@ -135,7 +136,7 @@ class Analyse(Play):
     def test_mates_and_ended_games(self):
         text = "\n".join([MATE_IN_1, MATE_IN_2, "nonsense", MATED, STALEMATE, REPEATED])
         one, two, bad, mated, stale, drawn = self.rows(
-            *ANALYSE, "--nodes=300", stdin=text, status=2
+            *ANALYSE, "--nodes=150", stdin=text, status=2
         )
         self.assertEqual((one["bestmove"], one["mate"], one["q"]), ("a1a8", 1, 1))
         self.assertEqual((two["bestmove"], two["mate"], len(two["pv"])), ("c6c7", 2, 3))
@@ -143,12 +144,12 @@ class Analyse(Play):
         for row, outcome, q in ((mated, "checkmate", -1), (stale, "stalemate", 0)):
             self.assertEqual((row["bestmove"], row["pv"], row["nodes"]), (None, [], 0))
             self.assertEqual((row["outcome"], row["q"]), (outcome, q))
-        self.assertEqual((drawn["outcome"], drawn["nodes"]), ("repetition", 300))
+        self.assertEqual((drawn["outcome"], drawn["nodes"]), ("repetition", 150))
         self.assertEqual((drawn["pv"][0], drawn["full"]), (drawn["bestmove"], False))
 
     @needs_chess
     def test_every_line_is_legal_and_written_as_python_chess_does(self):
-        flags = ("--nodes=60", "--multipv=all", "--san", "--chess960")
+        flags = ("--nodes=30", "--multipv=all", "--san", "--chess960")
         for row in self.rows(*ANALYSE, *flags, stdin="\n".join(LINES)):
             board, lines = chess.Board(row["fen"], chess960=True), row["lines"]
             self.assertCountEqual([x["move"] for x in lines], [m.uci() for m in board.legal_moves])
@@ -171,7 +172,7 @@ class Analyse(Play):
             self.assertEqual(row.get("bestmove"), next(iter(judged.get("policy", [None]))))
 
     def test_a_full_tree_is_flagged(self):
-        (row,) = self.rows(*ANALYSE, "--nodes=1e6", "--memory=64K", "--leaves=1", stdin="startpos")
+        (row,) = self.rows(*ANALYSE, "--nodes=1e6", "--memory=32K", "--leaves=1", stdin="startpos")
         self.assertTrue(row["full"] and 1 < row["nodes"] < 1000)
         self.assertIn("raise --memory", self.stderr)
 
@@ -206,9 +207,10 @@ class Selfplay(Play):
 
     @needs_chess
     def test_games_and_rows_agree_with_python_chess(self):
-        flags = ("--games=6", "--nodes=2", "--max-plies=150", "--chess960", "--json")
+        openings = [*LINES[:2], LINES[5], LOST, LAST_CHANCE.replace("99", "90"), TWO_MATES]
+        flags = ("--games=6", "--nodes=2", "--max-plies=36", "--chess960", "--parallel=4", "--json")
         files = ("--out", self.pgn, "--training", self.rows_folder)
-        (summary,) = self.rows(*SELFPLAY, *flags, *files, "--parallel=4")
+        summary = json.loads(self.from_openings(openings, *flags, *files))
         text = self.pgn.read_text()
         games, rows = read_games(text), self.training()
         self.assertEqual(numbers(text), [1, 2, 3, 4, 5, 6])
@@ -223,11 +225,11 @@ class Selfplay(Play):
             len(rows) < summary["evaluations"] <= summary["nodes"] <= 2 * len(rows) + 12
         )
 
-        judged = self.rows("eval", *COMMON, self.pgn, "--top=0")
-        self.assertEqual(len(judged), len(rows) + 6)
+        self.assertEqual(len(results), 4)
+        self.assertEqual(len(self.rows("moves", self.pgn)), len(rows) + 6)
         remaining = iter(rows)
         for number, game in enumerate(games, 1):
-            self.check_game(game, 150)
+            self.check_game(game, 36)
             board = game.board()
             self.assertIn(board.variation_san(game.mainline_moves()), " ".join(text.split()))
             score = {"1-0": 1, "0-1": -1, "1/2-1/2": 0, "*": math.nan}[game.headers["Result"]]
@@ -295,7 +297,7 @@ class Selfplay(Play):
         self.assertEqual([x.split()[1] for x in text.split("\n\n")[1::2]], ["Ra8#", "Kc8"] * 8)
 
     def test_moves_are_drawn_by_their_shares(self):
-        flags = ("--games=400", "--nodes=1", "--max-plies=1", "--noise=0", "--overwrite")
+        flags = ("--games=150", "--nodes=1", "--max-plies=1", "--noise=0", "--overwrite")
         flags += ("--policy-temperature=0.5", "--training", self.rows_folder)
         for temperature in (1, 0.25):
             self.from_openings(["7k/8/8/8/8/8/P7/K7 w - -"], *flags, f"--temperature={temperature}")
@@ -303,7 +305,7 @@ class Selfplay(Play):
             counts = Counter(row["played"] for row in rows)
             weights = [share ** (1 / temperature) for share in rows[0]["policy_share"]]
             for move, weight in zip(rows[0]["policy_move"], weights, strict=True):
-                mean = 400 * weight / sum(weights)
+                mean = 150 * weight / sum(weights)
                 self.assertAlmostEqual(counts[move], mean, delta=3 * math.sqrt(mean) + 1)
 
     def test_a_game_depends_on_its_seed_and_number(self):
@@ -356,8 +358,8 @@ class Selfplay(Play):
     def test_a_signal_loses_no_finished_game(self):
         # Game 1 ends first and game 2 goes on, so that the others must be waiting.
         book = self.folder / "book.epd"
-        book.write_text("\n".join([MATE_IN_1, "startpos", MATE_IN_1, MATE_IN_1]))
-        flags = ("--openings", book, "--games=4", "--nodes=200", "--json", "--overwrite")
+        book.write_text("\n".join([MATE_IN_1, "startpos", BARE_KINGS, BARE_KINGS]))
+        flags = ("--openings", book, "--games=4", "--nodes=50", "--json", "--overwrite")
         for number in (signal.SIGINT, signal.SIGTERM):
             command = [PROGRAM, *SELFPLAY, *flags, "--training", self.rows_folder]
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

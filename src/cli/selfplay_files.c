@@ -43,7 +43,7 @@ rk_status open_game_files(const Options *options, const Openings *openings, Game
   if (play->training) mkdir(play->training, 0777); // --out may be in it; a failure shows below
   *files = (GameFiles){options, openings, play->out ? fopen(play->out, "ae") : stdout};
   if (!files->pgn) return cannot_write(files, RK_BAD_INPUT, message);
-  if (play->out) setbuf(files->pgn, NULL); // so that closing it adds nothing after a failure
+  if (play->out) setvbuf(files->pgn, NULL, _IONBF, 0); // so no text is left over after a failure
   rk_status status = name_games(options, files, message);
   if (status == RK_OK && play->training)
     status = rk_training_open(play->training, play->overwrite, &files->training, message);
