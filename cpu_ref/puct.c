@@ -28,7 +28,9 @@ static int64_t score_of(const RefNode *node, const RefEdge *edge, int64_t explor
   const int64_t n = node->visits > 1 ? node->visits - 1 : 1;
   const int64_t c = exploration + growth(n) * 5 / 2;
   const int64_t visits = (edge->child ? edge->child->visits : 0) + edge->pending;
-  return q + edge->prior * (c * floor_root(n * 65536) / 256) / (1 + visits);
+  const int64_t bonus = edge->prior * (c * floor_root(n * 65536) / 256) - edge->pending * (1 << 21);
+  return q +
+         (bonus >= 0 ? bonus / (1 + visits) : -((visits - bonus) / (1 + visits))); // rounded down
 }
 
 static RefEdge *best_edge(RefNode *node, int64_t exploration) {

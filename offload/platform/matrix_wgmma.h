@@ -170,7 +170,7 @@ INLINE int open_pipeline(const Product *product, int team, int teams, HalfStage 
   aim_feed(p, row, product->addend);
 
   const float bias = p->column + thread < product->width ? product->biases[p->column + thread] : 0;
-  if (thread < RING_ROUNDS) open_bell(&stage->bells[thread]);
+  for (int i = 0; i < RING_ROUNDS && thread == 0; i++) open_bell(&stage->bells[i]);
   if (product->taps > 1) clear_cells(stage->input, sizeof stage->input / sizeof(KeptRun));
   stage_barrier();
   for (int i = 0; i < RING_ROUNDS - 1; i++) start_weights(p, i);
@@ -270,5 +270,5 @@ INLINE void half_product(const Product *product, int team, int teams, HalfStage 
     }
   }
   finish_copies();
-  if (team_thread() < RING_ROUNDS) close_bell(&stage->bells[team_thread()]);
+  for (int i = 0; i < RING_ROUNDS && team_thread() == 0; i++) close_bell(&stage->bells[i]);
 }

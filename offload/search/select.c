@@ -1,22 +1,25 @@
 // Selection. A step's descents are defined as if they went down one after another, each counting
-// those before it as visits that have no value yet. They all run at once, a warp each, and write
+// those before it as visits that are pending. They all run at once, a warp each, and write
 // nothing to the tree: a descent that is the n-th to reach a node works out which move the n-th
 // best bid there belongs to, and how many of the better bids are that move's too.
-#include <math.h>
-
 #include "offload/platform/bits.h"
+#include "offload/platform/numbers.h"
 #include "offload/search/kernels.h"
 
 // Scores have 24 fractional bits, and are raised by 2 to be positive.
 enum { SCORE_SCALE = 256, SCORE_ZERO = 2 * SEARCH_ONE * SCORE_SCALE };
+
+// A pending descent counts as a visit that is worth this much less than the move's mean. With 0,
+// two thirds of a large tree's batch stay empty, as the descents crowd into one line.
+enum { CAUTION = SEARCH_ONE * SCORE_SCALE / 8 };
 
 // A key is a score with the move below it, so that no two moves tie.
 enum { MOVE_BITS = 15, MOVE_MASK = (1 << MOVE_BITS) - 1 };
 
 // A move's bids are value + bonus / (1 + visits), then value + bonus / (2 + visits), and so on.
 typedef struct {
-  uint64_t bonus_and_move;
-  uint32_t value, visits;
+  uint64_t bonus;
+  uint32_t value, visits, move;
 } Bidder;
 
 // The bidders that a lane holds. It works out any more each time that it needs them.
@@ -65,26 +68,31 @@ INLINE Auction open_auction(const Tree *tree, const Node *node, uint32_t explora
 INLINE Bidder bidder_of(const Auction *auction, int index) {
   if (index >= auction->count) return (Bidder){0};
   const Edge edge = auction->edges[index];
-  const uint64_t bonus_and_move = edge.prior * auction->reach << MOVE_BITS | edge.move;
-  if (edge.child == NO_CHILD) return (Bidder){bonus_and_move, auction->untried};
   if (edge_mate(auction->nodes, edge) != 0) return (Bidder){0};
   const Node *const child = &auction->nodes[edge.child];
-  return (Bidder){bonus_and_move, (uint32_t)(SCORE_ZERO - mean_score(child)), child->visits};
+  const uint32_t visits = edge.child == NO_CHILD ? 0 : child->visits;
+  const uint32_t value =
+      edge.child == NO_CHILD ? auction->untried : (uint32_t)(SCORE_ZERO - mean_score(child));
+  return (Bidder){edge.prior * auction->reach + (uint64_t)CAUTION * (1 + visits), value - CAUTION,
+                  visits, edge.move};
 }
 
 // The key of its bid after `taken` others.
 INLINE uint64_t key_of(Bidder bidder, uint32_t taken) {
-  const uint64_t bonus = (bidder.bonus_and_move >> MOVE_BITS) / (1 + bidder.visits + taken);
-  return (bidder.value + bonus) << MOVE_BITS | (bidder.bonus_and_move & MOVE_MASK);
+  return (bidder.value + bidder.bonus / (1 + bidder.visits + taken)) << MOVE_BITS | bidder.move;
 }
 
-// How many of its bids have at least this key, up to `most`.
+// How many of its bids have at least this key, up to `most`. That is bonus / gap - visits, and a
+// GPU has no 64-bit division: a quotient this small is found in floating point, and corrected.
 INLINE uint32_t bids_from(Bidder bidder, uint64_t key, uint32_t most) {
-  const uint64_t score = (key + MOVE_MASK - (bidder.bonus_and_move & MOVE_MASK)) >> MOVE_BITS;
-  if (score <= bidder.value) return most;
-  const uint64_t visits = (bidder.bonus_and_move >> MOVE_BITS) / (score - bidder.value);
-  if (visits <= bidder.visits) return 0;
-  return visits - bidder.visits < most ? (uint32_t)(visits - bidder.visits) : most;
+  const int64_t gap = (int64_t)((key + MOVE_MASK - bidder.move) >> MOVE_BITS) - bidder.value;
+  if (gap <= 0) return most;
+  if ((float)gap * (float)bidder.visits > 0x1p60F) return 0; // far past any bonus
+  const int64_t rest = (int64_t)bidder.bonus - gap * bidder.visits;
+  const float estimate = quotient((float)rest, (float)gap);
+  if (rest < gap || estimate > (float)(most + 1)) return rest < gap ? 0 : most;
+  const uint32_t nearest = (uint32_t)(estimate + 0.5F), bids = nearest - (nearest * gap > rest);
+  return bids < most ? bids : most;
 }
 
 // A move, and how many earlier descents took it.

@@ -16,7 +16,7 @@ INLINE uint16_t prior_of(float units) {
 }
 
 // A step sends this many descents down a tree for each leaf that it wants, as some collide.
-enum { DESCENTS_PER_LEAF = 4 };
+enum { DESCENTS_PER_LEAF = 3 };
 
 // And no more than one for each so many nodes of the tree, and one besides.
 enum { NODES_PER_DESCENT = 8 };
