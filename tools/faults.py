@@ -128,12 +128,9 @@ FAULTS = [
     ),
     # Networks
     Fault(
-        "repetition-missed",
-        "offload/net/input.c",
-        "number - earlier <= (int)now.clock",
-        "number - earlier < (int)now.clock",
+        "repetition-missed", "offload/net/history.h", "back <= moment->span", "back < moment->span"
     ),
-    Fault("clock-scale", "offload/net/input.c", "format <= 3 ? 1.0F", "format < 3 ? 1.0F"),
+    Fault("clock-scale", "offload/net/history.h", "format <= 3 ? 1.0F", "format < 3 ? 1.0F"),
     Fault(
         "promotion-channel",
         "offload/net/output.c",
@@ -196,6 +193,16 @@ FAULTS = [
         "int more = back % 2 + 2 * lane_index();",
         "int more = 2 * lane_index();",
     ),
-    Fault("proof-keeps-draws", "offload/search/backup.c", "    node->draws -= draws;\n", "(void)draws;"),
-    Fault("kept-tree-loses-proofs", "offload/search/graft.c", "  copy.depth -= root->depth;\n", "  copy.depth -= root->depth;\n  copy.mate = 0;\n"),
+    Fault(
+        "proof-keeps-draws",
+        "offload/search/backup.c",
+        "    node->draws -= draws;\n",
+        "(void)draws;",
+    ),
+    Fault(
+        "kept-tree-loses-proofs",
+        "offload/search/graft.c",
+        "  copy.depth -= root->depth;\n",
+        "  copy.depth -= root->depth;\n  copy.mate = 0;\n",
+    ),
 ]
