@@ -3,6 +3,7 @@
 No test depends on speed: a search that should be interrupted has no end of its own.
 """
 
+import json
 import logging
 import os
 import random
@@ -197,6 +198,17 @@ class Talk(unittest.TestCase):
                 "mate 2 wdl 1000 0 0",
                 "mate -1 wdl 0 0 1000",
             ],
+        )
+
+    def test_the_backend_can_change_between_searches(self):
+        devices = subprocess.check_output([PROGRAM, "devices", "--json"], text=True)
+        names = sorted({row["backend"] for row in json.loads(devices)["devices"] if row["usable"]})
+        self.assertLessEqual({"host", "ref"}, set(names))
+        text = "".join(f"setoption name Backend value {name}\ngo depth 3\n" for name in names)
+        found = self.answers(f"position fen {MATE_IN_1}\n{text}")
+        self.assertEqual([move for move, _ in found], ["a1a8"] * len(names))
+        self.assertEqual(
+            [field(line, "backend") for line in self.lines if "backend" in line], names
         )
 
     def test_limits(self):

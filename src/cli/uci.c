@@ -7,11 +7,7 @@
 
 static Input input;
 
-// LLVM's runtime loads a GPU's driver before main(), which can outlast a GUI's patience. So a plain
-// `rookery uci` answers the opening `uci` before any library starts.
-static void greet_early(int argc, char **argv, char **environment) {
-  (void)environment;
-  if (argc != 2 || strcmp(argv[1], "uci") != 0) return;
+__attribute__((noinline)) static void greet_if_asked(void) {
   const Line *const line = peek_line(&input, true);
   if (!line || line->verb != VERB_UCI) return;
   free(take_line(&input));
@@ -19,9 +15,18 @@ static void greet_early(int argc, char **argv, char **environment) {
   introduce(&defaults);
 }
 
-__attribute__((used,
-               section(".preinit_array"))) static void (*const early_start)(int, char **,
-                                                                            char **) = greet_early;
+// NULL unless AddressSanitizer is linked. It must start before any code that it checks.
+__attribute__((weak)) void start_sanitizer(void) __asm__("__asan_init");
+
+// LLVM's runtime loads a GPU's driver before main(), which can outlast a GUI's patience. So a plain
+// `rookery uci` answers the opening `uci` before any library starts.
+__attribute__((no_sanitize("address"))) static void start_early(int argc, char **argv) {
+  if (start_sanitizer) start_sanitizer();
+  if (argc == 2 && strcmp(argv[1], "uci") == 0) greet_if_asked();
+}
+
+__attribute__((used, section(".preinit_array"))) static void (*const hook)(int,
+                                                                           char **) = start_early;
 
 typedef struct {
   Engine engine;

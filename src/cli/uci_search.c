@@ -97,6 +97,8 @@ static rk_status begin(Thinking *t, rk_message *message) {
   announce(engine);
   t->start = seconds_now();
   t->next_report = t->start + report_every;
+  // Without a clock, loading is not charged to the move.
+  if (!t->pondering && !saves_time(t)) t->deadline = t->start + limits->seconds;
   t->earlier_evaluations = engine->evaluations;
   rk_status status =
       rk_search_start(engine->search, (const rk_game *[]){engine->game}, 1, &t->state, message);
