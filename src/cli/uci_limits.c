@@ -69,7 +69,7 @@ enum { DEPTHS_A_DECADE = 5 };
 static double nodes_at(double depth) { return ceil(pow(10, depth / DEPTHS_A_DECADE) - 1e-6); }
 
 int depth_of(uint32_t nodes) {
-  const int depth = (int)(DEPTHS_A_DECADE * log10(nodes) + 1e-12);
+  const int depth = (int)(DEPTHS_A_DECADE * log10(fmax(nodes, 1)) + 1e-12);
   return depth < 1 ? 1 : depth;
 }
 
