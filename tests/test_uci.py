@@ -129,7 +129,7 @@ class Talk(unittest.TestCase):
         self.assertIn("multipv 2", expected[-2])
         for text in (
             "\ufeff" + clean.replace("\n", "\r\n"),
-            "# go\n\n" + clean.replace(" ", " \t").upper().strip(),
+            "# go\n\n" + clean.replace(" ", "\xa0 \t").upper().strip(),
             "debug on\nstop\nponderhit\n" + clean.replace("go", "joho go fast").replace("\n", "\r"),
         ):
             self.assertEqual(results(text), expected, text)

@@ -65,7 +65,7 @@ static bool take_name(const char **cursor, const char *name) {
 
 // The rest of a line, without the spaces or the quotes round it.
 static Word whole_value(const char *text) {
-  text += strspn(text, SPACES);
+  while (separator_length(text, SPACES)) text += separator_length(text, SPACES);
   size_t length = strlen(text);
   while (length > 0 && strchr(SPACES, text[length - 1])) length--;
   const bool quoted = length >= 2 && strchr("\"'", text[0]) && text[length - 1] == text[0];
