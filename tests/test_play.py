@@ -407,6 +407,7 @@ class Selfplay(Play):
             (["--overwrite", "--openings=-", "--games=2"], "startpos\nbad", "stdin:2: placement"),
             (["--overwrite", "--openings=-", "--pgn", "--tags=Result"], "", "tag of its own"),
             (["--overwrite", "--out", self.folder / "a.pgn.zst"], "", "writes plain text"),
+            (["--overwrite", "--training="], "", "is empty"),
             (["--overwrite", "--out", self.folder], "", "Is a directory"),
             (["--overwrite", "--training", self.pgn], "", "Not a directory"),
         ]:

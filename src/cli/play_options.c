@@ -123,6 +123,8 @@ static void check_selfplay(const struct argp_state *state, const Options *o) {
       (in->format || in->skip || in->limit || in->tag_count || in->fen_column || in->moves_column ||
        in->id_column || in->play_some || o->play.opening_plies != SIZE_MAX))
     argp_error(state, "an option that says how to read the openings needs --openings FILE");
+  if ((o->play.out && !*o->play.out) || (o->play.training && !*o->play.training))
+    argp_error(state, "the path of --out or --training is empty");
   if (o->play.out && fnmatch("*.@(gz|zst)", o->play.out, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
     argp_error(state, "--out writes plain text: name a .pgn file, and compress it afterwards");
   rk_message message;

@@ -49,9 +49,10 @@ static void print_summary(const Session *self, const Options *options,
   const double node_rate = (double)t->nodes / t->seconds,
                rate = (double)t->evaluations / t->seconds;
   note_full_trees(t->full_trees);
-  note("%" PRIu64 " games: White won %" PRIu64 ", Black won %" PRIu64 ", %" PRIu64
+  note("%" PRIu64 " game%s: White won %" PRIu64 ", Black won %" PRIu64 ", %" PRIu64
        " drawn, %" PRIu64 " unfinished; %" PRIu64 " positions",
-       t->games, t->white_wins, t->black_wins, t->draws, t->unfinished, t->positions);
+       t->games, t->games == 1 ? "" : "s", t->white_wins, t->black_wins, t->draws, t->unfinished,
+       t->positions);
   note("%" PRIu64 " nodes and %" PRIu64 " evaluations in %.3f s: %.0f nodes/s, %.0f evaluations/s",
        t->nodes, t->evaluations, t->seconds, node_rate, rate);
   if (!options->json) return;
