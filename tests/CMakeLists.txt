@@ -23,7 +23,7 @@ endif()
 foreach(group IN ITEMS cases public fen records perft calm loader network search play diff bench)
   add_test(NAME ${group} COMMAND rookery_tests ${group} WORKING_DIRECTORY ${root})
 endforeach()
-foreach(script IN ITEMS command eval play uci diff bench resources)
+foreach(script IN ITEMS command eval builtin play uci diff bench resources)
   add_test(NAME test_${script}.py COMMAND Python3::Interpreter tests/test_${script}.py $<TARGET_FILE:rookery>
            WORKING_DIRECTORY ${root})
 endforeach()
