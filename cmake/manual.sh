@@ -4,6 +4,7 @@ set -euo pipefail
 program=$1 template=$2 output=$3
 unset ARGP_HELP_FMT
 export LC_ALL=C OMP_TARGET_OFFLOAD=disabled # so that no GPU is woken
+export ASAN_OPTIONS=detect_leaks=0          # the OpenMP runtime has some
 
 # An option's text begins in column 30, or after two spaces, and goes on in the lines below.
 as_roff() {
