@@ -287,11 +287,9 @@ TEST(a_search_is_cancelled_and_refuses_bad_options) {
   assert_float_equal(done, 0.02, 1e-6);
   assert_refused(rk_search_start(search, NULL, 2, &totals, &message), RK_BAD_INPUT, "room");
   rk_search_close(search);
-  const rk_search_options bad[] = {{.trees = RK_MAX_TREES + 1},
-                                   {.nodes = RK_MAX_NODES + 1},
-                                   {.leaves = -1},
-                                   {.exploration = NAN},
-                                   {.policy_temperature = -1}};
+  const rk_search_options bad[] = {
+      {.trees = RK_MAX_TREES + 1}, {.nodes = RK_MAX_NODES + 1}, {.memory = 1000}, {.leaves = -1},
+      {.exploration = NAN},        {.policy_temperature = -1}};
   for (size_t i = 0; i < LENGTH(bad); i++)
     assert_int_equal(rk_search_open(host, NULL, &bad[i], &search, &message), RK_BAD_INPUT);
 }

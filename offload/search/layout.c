@@ -9,7 +9,7 @@
 enum {
   USUAL_EDGES = 40, // of a node, where the memory sets the size of a tree
   AMPLE_EDGES = 96, // where the nodes asked for do
-  LEAST_TREE_BYTES = 64 << 10,
+  LEAST_TREE_BYTES = LEAST_SEARCH_MEMORY / 2,
 };
 
 static size_t least(size_t a, size_t b) { return a < b ? a : b; }
@@ -116,7 +116,7 @@ rk_status open_forest(rk_backend *backend, const rk_net *net, const rk_search_op
   }
 
   const size_t memory = options->memory > 0 ? options->memory : device_default_memory(device) / 2;
-  const Tree shape = choose_tree(self, options, most(memory, 2 * (size_t)LEAST_TREE_BYTES));
+  const Tree shape = choose_tree(self, options, memory);
   self->trees = allocate_trees(&self->pool, shape, self->base.trees);
   if (keeps_tree(options)) self->spare = allocate_trees(&self->pool, shape, 1);
   if (self->pool.failed) {

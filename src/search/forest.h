@@ -15,6 +15,8 @@ INLINE uint16_t prior_of(float units) {
   return (uint16_t)(units >= SEARCH_ONE - 1 ? SEARCH_ONE - 1 : units >= 1 ? units : 1);
 }
 
+enum { LEAST_SEARCH_MEMORY = 128 << 10 };
+
 // A step sends this many descents down a tree for each leaf that it wants, as some collide.
 enum { DESCENTS_PER_LEAF = 3 };
 

@@ -12,6 +12,9 @@ static rk_status check_options(const rk_search_options *options, rk_message *mes
     return failure(message, RK_BAD_INPUT, "the limit is %d trees", RK_MAX_TREES);
   if (options->nodes > RK_MAX_NODES)
     return failure(message, RK_BAD_INPUT, "the limit is %d nodes", RK_MAX_NODES);
+  if (options->memory > 0 && options->memory < LEAST_SEARCH_MEMORY)
+    return failure(message, RK_BAD_INPUT, "a search needs at least %d KiB of memory",
+                   LEAST_SEARCH_MEMORY >> 10);
   if (options->leaves < 0 || options->leaves > RK_MAX_LEAVES)
     return failure(message, RK_BAD_INPUT, "the limit is %d leaves", RK_MAX_LEAVES);
   if (!(options->exploration > 0 && options->exploration <= 100))

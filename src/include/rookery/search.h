@@ -32,7 +32,7 @@ typedef struct {
   // tree is kept from one position of a game to a later one.
   uint32_t nodes;
 
-  size_t memory; // for the trees, in bytes
+  size_t memory; // for the trees, in bytes: at least 128 KiB
 
   // The most leaves that one tree has evaluated in a step. By default there is one while the trees
   // fill a batch, and more as they do not. With 1, no tree's result depends on the others.
