@@ -5,6 +5,7 @@ set(ROOKERY_DEVICE_FLAGS "" CACHE STRING "Flags for the device compile alone")
 set(ROOKERY_CPU native CACHE STRING "The -march of the host code, or empty for the compiler's default")
 set(ROOKERY_CUDA_PATH "" CACHE PATH "A CUDA toolkit; found if empty")
 option(ROOKERY_INTRINSICS "Use a GPU's lane and matrix instructions" ON)
+option(ROOKERY_MPI "Build rookery-mpi, if MPI is found" ON)
 option(ROOKERY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(ROOKERY_WERROR "Treat warnings as errors" OFF)
 option(ROOKERY_TESTS "Build the tests" ON)
@@ -24,7 +25,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-fiel
                     $<$<BOOL:${ROOKERY_WERROR}>:-Werror>)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(libraries REQUIRED IMPORTED_TARGET jansson libprotobuf-c libzstd openblas zlib)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET jansson libprotobuf-c libzstd openblas sqlite3 zlib)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(XML_LIBRARY NAMES libmxml.a mxml REQUIRED) # small, and one less to carry to a GPU host
 find_package(Threads REQUIRED)
@@ -94,7 +95,8 @@ add_library(librookery STATIC ${parser_sources}
   src/diff/recording.c src/diff/round.c src/diff/search.c src/diff/trace_network.c src/diff/trace_position.c
   src/net/random_net.c
   src/play/bout.c src/play/export.c src/play/hall.c src/play/selfplay.c src/play/training.c
-  src/perft/suite.c)
+  src/perft/checkpoint.c src/perft/deal.c src/perft/run.c src/perft/split.c src/perft/suite.c
+  src/perft/task.c)
 add_subdirectory(offload/net)
 add_subdirectory(offload/probe)
 add_subdirectory(src/net)
@@ -111,11 +113,19 @@ include(cmake/Shared.cmake)
 add_library(program INTERFACE)
 target_link_libraries(program INTERFACE Rookery::rookery plumbing PkgConfig::libraries ${CSV_LIBRARY} Threads::Threads m)
 
+# What rookery-mpi shares with rookery.
+add_library(command_base OBJECT src/cli/backends.c src/cli/dispatch.c src/cli/options.c src/cli/perft.c
+            src/cli/report.c src/cli/values.c)
+target_link_libraries(command_base PRIVATE program)
+if(ROOKERY_MPI)
+  add_subdirectory(src/mpi)
+endif()
+
 add_executable(rookery
-  src/cli/answer.c src/cli/arrays.c src/cli/backends.c src/cli/board.c src/cli/devices.c src/cli/diff.c
+  src/cli/answer.c src/cli/arrays.c src/cli/board.c src/cli/devices.c src/cli/diff.c
   src/cli/diff_options.c src/cli/eval.c src/cli/findings.c src/cli/job.c src/cli/junit.c
-  src/cli/labels.c src/cli/main.c src/cli/moves.c src/cli/net.c src/cli/options.c src/cli/perft.c
-  src/cli/plan.c src/cli/report.c src/cli/stream.c src/cli/suite.c src/cli/unique.c src/cli/values.c)
+  src/cli/labels.c src/cli/main.c src/cli/moves.c src/cli/net.c
+  src/cli/plan.c src/cli/stream.c src/cli/suite.c src/cli/unique.c)
 target_sources(rookery PRIVATE src/cli/bench.c src/cli/bench_files.c src/cli/only.c)
 target_sources(rookery PRIVATE src/cli/uci.c src/cli/uci_engine.c src/cli/uci_info.c src/cli/uci_io.c
                src/cli/uci_limits.c src/cli/uci_perft.c src/cli/uci_search.c src/cli/uci_settings.c)
@@ -125,7 +135,7 @@ target_sources(rookery PRIVATE src/cli/analyse.c src/cli/play_options.c src/cli/
 add_custom_target(commit BYPRODUCTS generated/commit.h COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}
                   -DOUTPUT=${PROJECT_BINARY_DIR}/generated/commit.h -P ${PROJECT_SOURCE_DIR}/cmake/Commit.cmake)
 add_dependencies(rookery commit)
-target_link_libraries(rookery PRIVATE program ${XML_LIBRARY})
+target_link_libraries(rookery PRIVATE command_base program ${XML_LIBRARY})
 configure_file(src/cli/rookery-perftree rookery-perftree COPYONLY)
 install_program(rookery)
 install(PROGRAMS src/cli/rookery-perftree src/cli/rookery-uci TYPE BIN)

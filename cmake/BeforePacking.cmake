@@ -4,6 +4,9 @@ if(CPACK_ROOKERY_UNPORTABLE)
           "another machine. Use the preset 'package', or configure with -DROOKERY_CPU=x86-64-v3.")
 endif()
 
+# rookery-mpi must be built against the cluster's own MPI, on which no package should depend.
+file(REMOVE ${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX}/${CPACK_ROOKERY_BINDIR}/rookery-mpi)
+
 # No package manager installs what a tarball needs, so it carries that.
 if(NOT CPACK_GENERATOR STREQUAL "DEB")
   set(prefix ${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX})

@@ -92,9 +92,9 @@ static rk_status open_twin(const rk_backend *backend, int teams, Guard *guard, r
 }
 
 rk_status open_ref_backend(int threads, rk_backend **backend, rk_message *message) {
-  static const Operations operations = {legal_moves,    ref_perft, ref_unique,
-                                        open_evaluator, evaluate,  close_evaluator,
-                                        play,           open_twin, &ref_forests};
+  static const Operations operations = {legal_moves,  ref_perft,       ref_unique, open_evaluator,
+                                        evaluate,     close_evaluator, play,       open_twin,
+                                        &ref_forests, ref_perft_unit};
   RefBackend *const self = malloc(sizeof *self);
   if (!self) return out_of_memory(message);
   *self = (RefBackend){{&operations, "ref"}, threads};

@@ -1,4 +1,5 @@
 // Perft by recursion, and distinct positions by sorting.
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +10,7 @@
 // Shared by the threads of one count.
 typedef struct {
   const rk_perft_options *options;
+  const Unit *unit;
   int columns;
   double done;
   rk_status status;
@@ -53,6 +55,17 @@ static bool may_go_on(Job *job, double finished) {
   return going;
 }
 
+static bool fits_unit(const RefBoard *board, const Unit *unit) {
+  for (int square = 0; square < 64; square++) {
+    const int man = board->squares[square], rank = square / 8 + 1;
+    const bool holds[2] = {rank == 2 ? man == 'P' : isupper(man),
+                           rank == 7 ? man == 'p' : islower(man)};
+    for (int side = 0; side < 2; side++)
+      if ((holds[side] ? unit->unheld : unit->held)[side] >> square & 1) return false;
+  }
+  return true;
+}
+
 // Counts the sequences of `depth` moves that begin with `move`. They are met one at a time, so 64
 // bits are enough.
 static void walk(Job *job, const RefBoard *board, RefMove move, int depth, uint64_t *stats) {
@@ -63,6 +76,7 @@ static void walk(Job *job, const RefBoard *board, RefMove move, int depth, uint6
   }
   if (depth >= 5 && !may_go_on(job, 0)) return;
   const RefBoard next = ref_play(board, move);
+  if (depth - 1 == job->unit->below && !fits_unit(&next, job->unit)) return;
   RefMove moves[REF_MAX_MOVES];
   const int count = ref_legal_moves(&next, moves);
   for (int i = 0; i < count; i++) walk(job, &next, moves[i], depth - 1, stats);
@@ -71,7 +85,15 @@ static void walk(Job *job, const RefBoard *board, RefMove move, int depth, uint6
 rk_status ref_perft(rk_backend *backend, const rk_game *const *games, size_t count,
                     const rk_perft_options *options, int columns, rk_count *counts,
                     rk_message *message) {
-  Job job = {options, columns, .message = message};
+  return ref_perft_unit(backend, games, count, options, &(Unit){0}, false, columns, counts,
+                        message);
+}
+
+rk_status ref_perft_unit(rk_backend *backend, const rk_game *const *games, size_t count,
+                         const rk_perft_options *options, const Unit *unit, bool recount,
+                         int columns, rk_count *counts, rk_message *message) {
+  (void)recount;
+  Job job = {options, unit, columns, .message = message};
   for (size_t i = 0; i < count && may_go_on(&job, 0); i++) {
     const RefBoard board = ref_last_board(games[i]);
     RefMove moves[REF_MAX_MOVES];

@@ -15,6 +15,10 @@ rk_status ref_perft(rk_backend *backend, const rk_game *const *games, size_t cou
                     const rk_perft_options *options, int columns, rk_count *counts,
                     rk_message *message);
 
+rk_status ref_perft_unit(rk_backend *backend, const rk_game *const *games, size_t count,
+                         const rk_perft_options *options, const Unit *unit, bool recount,
+                         int columns, rk_count *counts, rk_message *message);
+
 rk_status ref_unique(rk_backend *backend, const rk_game *game, const rk_perft_options *options,
                      uint64_t *positions, rk_message *message);
 

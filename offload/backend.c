@@ -68,7 +68,15 @@ static rk_status legal_moves(rk_backend *backend, const rk_game *const *games, s
 static rk_status perft(rk_backend *backend, const rk_game *const *games, size_t count,
                        const rk_perft_options *options, int columns, rk_count *counts,
                        rk_message *message) {
-  return run_perft(device_of(backend), games, count, options, columns, counts, message);
+  return run_perft(device_of(backend), games, count, options, &(Unit){0}, false, columns, counts,
+                   message);
+}
+
+static rk_status perft_unit(rk_backend *backend, const rk_game *const *games, size_t count,
+                            const rk_perft_options *options, const Unit *unit, bool recount,
+                            int columns, rk_count *counts, rk_message *message) {
+  return run_perft(device_of(backend), games, count, options, unit, recount, columns, counts,
+                   message);
 }
 
 static rk_status unique(rk_backend *backend, const rk_game *game, const rk_perft_options *options,
@@ -119,9 +127,9 @@ static rk_status open_twin(const rk_backend *backend, int teams, Guard *guard, r
 }
 
 rk_status wrap_device(const Device *device, rk_backend **backend, rk_message *message) {
-  static const Operations operations = {legal_moves,  perft,     unique,
-                                        open_network, evaluate,  close_evaluator,
-                                        play_moves,   open_twin, &offload_forests};
+  static const Operations operations = {legal_moves,      perft,           unique,     open_network,
+                                        evaluate,         close_evaluator, play_moves, open_twin,
+                                        &offload_forests, perft_unit};
   OffloadBackend *const made = malloc(sizeof *made);
   if (!made) return out_of_memory(message);
   *made = (OffloadBackend){{&operations, device->offloads ? "device" : "host", .gpu = device->gpu},

@@ -3,6 +3,7 @@
 
 #include "offload/platform/guard.h"
 #include "src/chess/position.h"
+#include "src/perft/unit.h"
 
 typedef struct {
   rk_status (*legal_moves)(rk_backend *backend, const rk_game *const *games, size_t count,
@@ -39,6 +40,13 @@ typedef struct {
                          rk_message *message);
 
   const struct ForestOperations *forests; // of src/search/forest.h
+
+  // As `perft`, for the sequences that pass through a unit, which is at least a ply below the
+  // games. They all have the same side to move. `recount` asks for another route, if the backend
+  // has one.
+  rk_status (*perft_unit)(rk_backend *backend, const rk_game *const *games, size_t count,
+                          const rk_perft_options *options, const Unit *unit, bool recount,
+                          int columns, rk_count *counts, rk_message *message);
 } Operations;
 
 // Each backend's own structures begin with these two.

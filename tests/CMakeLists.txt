@@ -2,7 +2,7 @@ pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 add_executable(rookery_tests main.c support.c test_bench.c test_calm.c test_cases.c test_diff.c test_fen.c
-               test_loader.c test_network.c test_perft.c test_public.c test_play.c test_records.c test_search.c)
+               test_loader.c test_network.c test_perft.c test_public.c test_play.c test_records.c test_runs.c test_search.c)
 target_link_libraries(rookery_tests PRIVATE librookery PkgConfig::cmocka)
 
 set(root ${PROJECT_SOURCE_DIR})
@@ -20,10 +20,10 @@ if(NOT ROOKERY_SANITIZE)
   target_compile_options(scarce_memory PRIVATE -fno-builtin)
 endif()
 
-foreach(group IN ITEMS cases public fen records perft calm loader network search play diff bench)
+foreach(group IN ITEMS cases public fen records perft runs calm loader network search play diff bench)
   add_test(NAME ${group} COMMAND rookery_tests ${group} WORKING_DIRECTORY ${root})
 endforeach()
-foreach(script IN ITEMS command eval builtin play uci diff bench resources)
+foreach(script IN ITEMS command runs eval builtin play uci diff bench resources)
   add_test(NAME test_${script}.py COMMAND Python3::Interpreter tests/test_${script}.py $<TARGET_FILE:rookery>
            WORKING_DIRECTORY ${root})
 endforeach()

@@ -10,7 +10,8 @@ static const struct {
 } groups[] = {{"cases", case_tests},      {"public", public_tests},   {"fen", fen_tests},
               {"records", records_tests}, {"perft", perft_tests},     {"calm", calm_tests},
               {"loader", loader_tests},   {"network", network_tests}, {"diff", diff_tests},
-              {"bench", bench_tests},     {"search", search_tests},   {"play", play_tests}};
+              {"bench", bench_tests},     {"search", search_tests},   {"play", play_tests},
+              {"runs", runs_tests}};
 
 static bool open_kind(rk_backend_kind kind, rk_backend **backend) {
   const bool opened = rk_backend_open(&(rk_backend_options){kind}, backend, &message) == RK_OK;

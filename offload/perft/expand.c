@@ -54,6 +54,8 @@ INLINE void add_paths(Level parents, Link link, Level children, uint32_t index,
 INLINE uint64_t claim_slot(Level parents, const Link *links, uint32_t own, Level children,
                            Table table, Counters *counters) {
   const Key key = link_key(parents, links[own]);
+  if (names_squares(table.pattern) && !may_reach(key.board, table.pattern)) return LINK_DONE;
+  if (!table.slots) return LINK_CLAIMED;
   const uint64_t hash = hash_key(key), mark = hash & SLOT_HASH;
   if (table.shares > 1 && (uint32_t)(hash >> 32) % table.shares != table.share) return LINK_DONE;
 
@@ -84,7 +86,7 @@ INLINE void store_claimants(Level parents, const Link *links, const uint64_t *cl
     if (!(claims[i] & LINK_CLAIMED)) continue;
     const uint32_t index = scan->base + scan->values[i];
     store_child(parents, links[i], children, index);
-    slots[(uint32_t)claims[i]] = (claims[i] & SLOT_HASH) | SLOT_STORED | index;
+    if (slots) slots[(uint32_t)claims[i]] = (claims[i] & SLOT_HASH) | SLOT_STORED | index;
   }
 }
 
@@ -101,6 +103,9 @@ static void launch(const Device *device, Step step, Level parents, const Link *l
   uint32_t *const roots = parents.roots, *const child_roots = children.roots;
   uint64_t *const slots = table.slots, *const claims = table.claims;
   const uint32_t size = table.size, share = table.share, shares = table.shares;
+  const Bitboard we_hold = table.pattern.we_hold, we_lack = table.pattern.we_lack;
+  const Bitboard they_hold = table.pattern.they_hold, they_lack = table.pattern.they_lack;
+  const int plies = table.pattern.plies;
   const uint32_t blocks = block_count(count);
 #pragma omp target teams distribute SIZED_LAUNCH(device, blocks)                                   \
     is_device_ptr(boards, paths, roots, links, child_boards, child_paths, child_roots, slots,      \
@@ -110,6 +115,7 @@ static void launch(const Device *device, Step step, Level parents, const Link *l
 #pragma omp parallel num_threads(TEAM_THREADS)
     {
       const Level from = {boards, paths, roots}, to = {child_boards, child_paths, child_roots};
+      const Pattern pattern = {we_hold, we_lack, they_hold, they_lack, plies};
       const uint32_t first = block * BLOCK_ITEMS, end = first + block_length(block, count);
       if (step == STEP_STORE) {
         store_claimants(from, links + first, claims + first, (int)(end - first), to, slots,
@@ -120,8 +126,8 @@ static void launch(const Device *device, Step step, Level parents, const Link *l
           if (step == STEP_PLAY)
             store_child(from, links[i], to, first_child + i);
           else if (step == STEP_CLAIM)
-            claims[i] = claim_slot(from, links, i, to, (Table){slots, size, claims, share, shares},
-                                   counters);
+            claims[i] = claim_slot(from, links, i, to,
+                                   (Table){slots, size, claims, share, shares, pattern}, counters);
           else if (claims[i] & LINK_WAITING)
             add_paths(from, links[i], to, (uint32_t)slots[(uint32_t)claims[i]], counters);
         }
@@ -139,6 +145,6 @@ void merge_links(const Device *device, Level parents, const Link *links, uint32_
                  Level children, Table table, Counters *counters) {
   launch(device, STEP_CLAIM, parents, links, count, children, 0, table, counters);
   launch(device, STEP_STORE, parents, links, count, children, 0, table, counters);
-  if (children.paths)
+  if (children.paths && table.slots)
     launch(device, STEP_JOIN, parents, links, count, children, 0, table, counters);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "offload/chess/list.h"
+#include "offload/perft/pattern.h"
 
 // The positions of one ply, or a part of them.
 typedef struct {
@@ -17,10 +18,11 @@ typedef struct {
 
 // A hash table of the positions in a level, and room for one batch of links on their way in.
 typedef struct {
-  uint64_t *slots; // zeroed before the first batch
+  uint64_t *slots; // zeroed before the first batch; NULL to merge nothing
   uint32_t size;   // more than the level's capacity
   uint64_t *claims;
-  uint32_t share, shares; // only positions whose hash is `share` modulo `shares` are taken
+  uint32_t share, shares; // only positions whose hash is `share` modulo `shares` are taken,
+  Pattern pattern;        // and that may reach this
 } Table;
 
 // Plays each link, and stores the results in `children` from index `first` on.

@@ -2,6 +2,7 @@
 // is walked to the end before the next part is made.
 #include "offload/perft/perft.h"
 
+#include "offload/chess/convert.h"
 #include "offload/perft/walk.h"
 #include "src/backend.h"
 #include "src/base/message.h"
@@ -9,12 +10,29 @@
 typedef struct {
   Walk walk;
   int columns;
+  const Unit *unit;
+  bool recount, black; // the second is the side that the games have to move
   Buffer leaves, totals;
 } Perft;
 
 // The plies that are counted and not stored.
 static int fused_plies(const Perft *perft, int depth) {
-  return perft->columns == 1 && depth >= 3 ? 3 : 1;
+  return perft->columns == 1 && depth >= 3 && !perft->recount ? 3 : 1;
+}
+
+// The ply that has `depth` plies below it, yet to be opened. A recount merges down to three from
+// the end whatever the options say, and then stores every path, so it has no use for
+// count_two_plies.
+static Ply describe_ply(const Perft *perft, int depth) {
+  const rk_perft_options *const options = perft->walk.options;
+  const Unit *const unit = perft->unit;
+  const bool black = perft->black ^ ((options->depth - depth) & 1);
+  Ply ply = {.merge = perft->recount ? depth >= 3 : !options->no_dedup};
+  if (depth >= unit->below)
+    ply.pattern = (Pattern){seen_by(black, unit->held[black]), seen_by(black, unit->unheld[black]),
+                            seen_by(black, unit->held[!black]),
+                            seen_by(black, unit->unheld[!black]), depth - unit->below};
+  return ply;
 }
 
 static rk_status count_leaves(Perft *perft, const Ply *ply, int depth) {
@@ -53,7 +71,7 @@ static rk_status descend(Perft *perft, Ply *ply, int depth, bool last) {
   const int stored = depth - fused_plies(perft, depth);
   if (stored == 0 || ply->length == 0) return count_leaves(perft, ply, depth);
 
-  Ply children;
+  Ply children = describe_ply(perft, depth - 1);
   rk_status status = open_ply(walk, ply, stored - 1, &children);
   Cursor cursor = {ply};
   for (bool ended = false; status == RK_OK && !ended;) {
@@ -87,11 +105,13 @@ static rk_status count_games(Perft *perft, const rk_game *const *games, uint32_t
 }
 
 rk_status run_perft(const Device *device, const rk_game *const *games, size_t count,
-                    const rk_perft_options *options, int columns, rk_count *counts,
-                    rk_message *message) {
-  Perft perft = {
-      {device, options, message, .merge = !options->no_dedup, .paths = true, .roots = count > 1},
-      columns};
+                    const rk_perft_options *options, const Unit *unit, bool recount, int columns,
+                    rk_count *counts, rk_message *message) {
+  Perft perft = {{device, options, message, .paths = true, .roots = count > 1},
+                 columns,
+                 unit,
+                 recount,
+                 games[0]->last.black_to_move};
   rk_status status = start_walk(&perft.walk);
   const size_t step = perft.walk.batch / (4 * columns);
   for (size_t first = 0; status == RK_OK && first < count; first += step)
@@ -125,12 +145,12 @@ static rk_status count_in_shares(Walk *walk, const Ply *ply, Ply *children, uint
 
 rk_status run_unique(const Device *device, const rk_game *game, const rk_perft_options *options,
                      uint64_t *positions, rk_message *message) {
-  Walk walk = {device, options, message, .merge = true};
+  Walk walk = {device, options, message};
   Ply ply = {0};
   rk_status status = start_walk(&walk);
   if (status == RK_OK) status = load_games(&walk, &game, 1, &ply);
   for (int depth = 1; status == RK_OK && depth <= options->depth && ply.length > 0; depth++) {
-    Ply children;
+    Ply children = {.merge = true};
     Cursor cursor = {&ply};
     ply.begin = 0, ply.end = 1;
     status = open_ply(&walk, &ply, 0, &children);

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "offload/platform/device.h"
+#include "src/perft/unit.h"
 
 rk_status run_perft(const Device *device, const rk_game *const *games, size_t count,
-                    const rk_perft_options *options, int columns, rk_count *counts,
-                    rk_message *message);
+                    const rk_perft_options *options, const Unit *unit, bool recount, int columns,
+                    rk_count *counts, rk_message *message);
 
 rk_status run_unique(const Device *device, const rk_game *game, const rk_perft_options *options,
                      uint64_t *positions, rk_message *message);

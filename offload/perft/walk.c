@@ -151,18 +151,17 @@ static rk_status count_children(Walk *walk, const Ply *ply, size_t enough, size_
 }
 
 rk_status open_ply(Walk *walk, const Ply *parents, int later, Ply *ply) {
-  *ply = (Ply){0};
-  const size_t each = position_bytes(walk) + (walk->merge ? SLOT_BYTES : 0);
+  const size_t each = position_bytes(walk) + (ply->merge ? SLOT_BYTES : 0);
   const size_t kept = batch_bytes(walk) + (size_t)later * LEAST_BATCH * each;
   const size_t room = walk->unspent > kept ? (walk->unspent - kept) / each : 0;
   // Without merging, a part larger than a batch gains nothing.
   const size_t limit =
-      most(least(later ? room / 2 : room, walk->merge ? MOST_POSITIONS : walk->batch), LEAST_BATCH);
+      most(least(later ? room / 2 : room, ply->merge ? MOST_POSITIONS : walk->batch), LEAST_BATCH);
   size_t capacity = 0;
   const rk_status status = count_children(walk, parents, limit, &capacity);
   if (status != RK_OK) return status;
   // Merged plies that each just fail to fit would split without end, so they get the larger share.
-  const size_t share = room / (walk->merge ? least(later + 1, 4) : (size_t)later + 1);
+  const size_t share = room / (ply->merge ? least(later + 1, 4) : (size_t)later + 1);
   ply->cramped = capacity > limit;
   if (ply->cramped) capacity = most(least(limit, share), LEAST_BATCH);
   return allocate_ply(walk, capacity, ply);
@@ -210,16 +209,20 @@ static rk_status merge_batch(Walk *walk, Batch batch, Table table, Ply *ply) {
 }
 
 rk_status fill_ply(Walk *walk, Cursor *cursor, uint32_t share, uint32_t shares, Ply *ply) {
-  Table table = {.size = ply->capacity + ply->capacity / 3 + 1, .share = share, .shares = shares};
+  Table table = {.size = ply->capacity + ply->capacity / 3 + 1,
+                 .share = share,
+                 .shares = shares,
+                 .pattern = ply->pattern};
+  const bool sifts = ply->merge || names_squares(ply->pattern);
+  Counters *const shared = walk->counters.memory;
   rk_status status = RK_OK;
-  if (walk->merge) {
-    Counters *const shared = walk->counters.memory;
+  if (ply->merge) {
     status = reserve(walk, &ply->slots, table.size * sizeof *table.slots);
     if (status != RK_OK) return status;
     table.slots = ply->slots.memory;
     device_zero(walk->device, table.slots, ply->slots.bytes);
-    device_zero(walk->device, &shared->positions, sizeof shared->positions);
   }
+  if (sifts) device_zero(walk->device, &shared->positions, sizeof shared->positions);
   ply->length = 0;
   ply->begin = progress_at(cursor->ply, cursor->next);
 
@@ -230,7 +233,7 @@ rk_status fill_ply(Walk *walk, Cursor *cursor, uint32_t share, uint32_t shares, 
     Batch batch;
     status = next_batch(walk, cursor, UINT32_MAX, room, &batch);
     if (status != RK_OK || batch.parent_count == 0) break;
-    if (walk->merge) {
+    if (sifts) {
       status = merge_batch(walk, batch, table, ply);
     } else {
       play_links(walk->device, batch.parents, walk->links.memory, batch.link_count, ply->level,

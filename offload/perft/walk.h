@@ -15,13 +15,15 @@ typedef struct {
   const rk_perft_options *options;
   rk_message *message;
   size_t budget, unspent;
-  bool merge, paths, roots; // what the levels carry
-  uint32_t batch;           // the most links in a launch
+  bool paths, roots; // what the levels carry
+  uint32_t batch;    // the most links in a launch
   Buffer counters, links, claims;
 } Walk;
 
 // A level in device memory, and its stretch of the whole walk's progress.
 typedef struct {
+  bool merge;      // equal positions become one
+  Pattern pattern; // positions that cannot reach it are dropped
   Level level;
   uint32_t length, capacity;
   bool cramped; // the capacity is less than its parents' moves
@@ -56,6 +58,7 @@ rk_status read_counters(Walk *walk, Counters *counters);
 rk_status load_games(Walk *walk, const rk_game *const *games, uint32_t count, Ply *ply);
 
 // Makes room for the children of `parents`, or for as many as leave room for `later` more plies.
+// Needs `merge` and `pattern` set, and the rest of the ply zero.
 rk_status open_ply(Walk *walk, const Ply *parents, int later, Ply *ply);
 void close_ply(Walk *walk, Ply *ply);
 

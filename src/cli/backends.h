@@ -1,6 +1,7 @@
 // The backends of a command that spreads its work over several devices.
 #pragma once
 
+#include "src/base/threads.h"
 #include "src/cli/report.h"
 
 typedef struct {
@@ -12,7 +13,3 @@ typedef struct {
 // a failure too.
 rk_status open_backends(const Options *options, Backends *backends, rk_message *message);
 void close_backends(Backends *backends);
-
-// Calls `work` for each index below `count`, all at once, and waits for them. The first has the
-// calling thread. False, with no call made, if threads are lacking.
-bool run_side_by_side(size_t count, void (*work)(void *context, size_t index), void *context);

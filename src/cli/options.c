@@ -1,5 +1,6 @@
 #include "src/cli/options.h"
 
+#include <rookery/runs.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -22,6 +23,9 @@ enum {
   NO_DEDUP,
   DIVIDE,
   STATS,
+  CHECKPOINT,
+  VERIFY,
+  UNITS,
   FORMAT,
   MAX_NODES,
   PGN,
@@ -65,6 +69,9 @@ static const struct {
     {TAKES_BREAKDOWN, {"divide", DIVIDE, NULL, 0, "Give the count after each first move", 1}},
     {TAKES_BREAKDOWN, {"stats", STATS, NULL, 0, "Count the last moves by kind", 1}},
     {TAKES_BREAKDOWN, {"format", FORMAT, "NAME", 0, "text (default), json or perftree", 1}},
+    {TAKES_BREAKDOWN, {"checkpoint", CHECKPOINT, "FILE", 0, "Keep finished units; resume", 3}},
+    {TAKES_BREAKDOWN, {"verify", VERIFY, "FRACTION", 0, "Recount this share of the units", 3}},
+    {TAKES_BREAKDOWN, {"units", UNITS, "N", 0, "Split the count into N units", 3}},
     {TAKES_MAX_NODES, {"max-nodes", MAX_NODES, "N", 0, "Skip larger counts; 1e9 is read too", 1}},
     {TAKES_INPUT, {"pgn", PGN, NULL, 0, "The input is PGN, whatever its name", 3}},
     {TAKES_INPUT, {"csv", CSV, NULL, 0, "The input is CSV with a header, whatever its name", 3}},
@@ -118,6 +125,16 @@ static void take_devices(const struct argp_state *state, const char *text, Optio
   o->backend.device = list->numbers[0];
 }
 
+static double read_fraction(const struct argp_state *state, const char *text) {
+  char *rest;
+  double value = strtod(text, &rest);
+  const bool percent = rest > text && strcmp(rest, "%") == 0;
+  if (percent) value /= 100;
+  if (rest == text || (*rest && !percent) || !(value >= 0 && value <= 1))
+    argp_error(state, "--verify: '%s' is not a share from 0 to 1, such as 0.05 or 5%%", text);
+  return value;
+}
+
 static void check_output(const struct argp_state *state, const Options *o) {
   const bool npy = o->output.format == OUTPUT_NPY;
   if (npy && !o->output.folder) argp_error(state, "--format npy needs --out DIR");
@@ -168,6 +185,9 @@ static error_t take_option(int key, char *text, struct argp_state *state) {
   case NO_DEDUP: o->perft.no_dedup = true; break;
   case DIVIDE: o->divide = true; break;
   case STATS: o->stats = true; break;
+  case CHECKPOINT: o->checkpoint = text; break;
+  case VERIFY: o->verify = read_fraction(state, text); break;
+  case UNITS: o->units = (size_t)read_number(state, "--units", text, 1, RK_MAX_UNITS); break;
   case FORMAT: {
     const int format = read_choice(state, "--format", text, "text|json|perftree");
     o->json |= format == 1;
@@ -222,14 +242,14 @@ static bool is_taken(const Command *command, int group, int key) {
   return group & command->takes;
 }
 
-Options parse_options(const Command *command, int argc, char **argv) {
+Options parse_options(const char *program, const Command *command, int argc, char **argv) {
   static const char *const arguments[] = {NULL, "DEPTH", "[FILE]", "FILE..."};
   struct argp_option chosen[LENGTH(table) + 1] = {0};
   for (size_t i = 0, count = 0; i < LENGTH(table); i++)
     if (is_taken(command, table[i].group, table[i].option.key)) chosen[count++] = table[i].option;
 
   static char name[32];
-  snprintf(name, sizeof name, "rookery %s", command->name);
+  snprintf(name, sizeof name, "%s %s", program, command->name);
   argv[0] = name;
   argp_err_exit_status = EXIT_BAD_INPUT;
   Options options = {command, .output = {.top = ALL_MOVES, .temperature = 1}, .max_nodes = ~(Wide)0,

@@ -65,6 +65,9 @@ typedef struct {
   OutputOptions output;
   bool chess960, json, divide, stats, perftree;
   const char *fen, *moves, *net, *policy_head, *value_head;
+  const char *checkpoint;
+  double verify;
+  size_t units;
   Wide max_nodes;
   DiffChoices diff;
   BenchChoices bench;
@@ -83,7 +86,7 @@ struct Command {
 };
 
 // `argv[0]` is the command's name. Exits after --help, or on bad usage.
-Options parse_options(const Command *command, int argc, char **argv);
+Options parse_options(const char *program, const Command *command, int argc, char **argv);
 
 int devices_command(const Options *options);
 int moves_command(const Options *options);

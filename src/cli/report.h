@@ -12,6 +12,7 @@ enum { EXIT_DISAGREE = 1, EXIT_BAD_INPUT = 2, EXIT_RESOURCE = 3 };
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
 
 static inline int exit_status(rk_status status) {
+  if (status == RK_DISAGREE) return EXIT_DISAGREE;
   return status == RK_OK ? 0 : status == RK_BAD_INPUT ? EXIT_BAD_INPUT : EXIT_RESOURCE;
 }
 

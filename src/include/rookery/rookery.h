@@ -21,6 +21,7 @@ typedef enum {
   RK_BAD_INPUT,
   RK_FAILURE, // of a device, or for lack of memory
   RK_CANCELLED,
+  RK_DISAGREE, // two counts of the same thing differ
 } rk_status;
 
 typedef struct {

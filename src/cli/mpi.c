@@ -1,0 +1,62 @@
+// rookery-mpi perft
+#include <mpi.h>
+
+#include "src/base/message.h"
+#include "src/cli/dispatch.h"
+#include "src/cli/perft.h"
+#include "src/mpi/deal.h"
+
+// The ranks of a machine take its devices in turn, or those that --device lists.
+static rk_status open_own_backend(const Options *options, rk_backend **backend,
+                                  rk_message *message) {
+  const DeviceList *const list = &options->devices;
+  const int turn = rank_on_machine(), devices = rk_device_count();
+  Options own = *options;
+  own.backend.device = list->count ? list->numbers[turn % list->count]
+                       : devices   ? turn % devices
+                                   : 0;
+  return open_backend(&own, backend, message);
+}
+
+// The other ranks wait for this one, so the whole job must end. The checkpoint loses nothing by it.
+static void require(rk_status status, int rank, const rk_message *message) {
+  if (status == RK_OK) return;
+  note("rank %d: %s", rank, message->text);
+  MPI_Abort(MPI_COMM_WORLD, exit_status(status));
+}
+
+static int lead(const Options *options, rk_backend *backend) {
+  int ranks;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  Perft perft = {0};
+  rk_message message;
+  rk_status status = open_position(options, &perft.game, &message);
+  if (status == RK_OK) status = start_perft(options, backend, ranks, &perft, &message);
+  require(lead_ranks(perft.run, backend, &message), 0, &message);
+  return end_perft(options, backend, &perft, status, &message);
+}
+
+static int mpi_perft_command(const Options *options) {
+  int threading, rank, result = EXIT_SUCCESS;
+  rk_message message;
+  MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (threading < MPI_THREAD_FUNNELED)
+    require(failure(&message, RK_FAILURE, "this MPI allows no threads"), rank, &message);
+
+  rk_backend *backend;
+  require(open_own_backend(options, &backend, &message), rank, &message);
+  if (rank == 0)
+    result = lead(options, backend);
+  else
+    require(follow_rank_0(backend, &options->perft, &message), rank, &message);
+  rk_backend_close(backend);
+  MPI_Finalize();
+  return result;
+}
+
+int main(int argc, char **argv) {
+  static const Command perft = {"perft", "Count the sequences of DEPTH legal moves, on every rank",
+                                DEPTH_ARGUMENT, PERFT_TAKES, mpi_perft_command};
+  return run_program(&(Program){"rookery-mpi", &perft, 1}, argc, argv);
+}

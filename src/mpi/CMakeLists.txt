@@ -1,0 +1,10 @@
+find_package(MPI COMPONENTS C)
+if(NOT MPI_C_FOUND)
+  message(STATUS "rookery-mpi is left out: it needs MPI, such as Debian's libopenmpi-dev and openmpi-bin")
+  return()
+endif()
+
+add_executable(rookery-mpi deal.c ../cli/mpi.c)
+target_link_libraries(rookery-mpi PRIVATE command_base program MPI::MPI_C)
+set_target_properties(rookery-mpi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install_program(rookery-mpi)

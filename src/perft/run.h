@@ -1,0 +1,41 @@
+// The state of a run, which run.c opens and closes, and deal.c changes.
+#pragma once
+
+#include <pthread.h>
+
+#include "src/perft/checkpoint.h"
+
+typedef struct {
+  UnitRecord record;
+  bool taken;   // a worker has it
+  bool sampled; // it is to be verified
+  rk_count nodes;
+  uint32_t fingerprint; // of all its counts
+} Entry;
+
+struct rk_run {
+  Goal goal;
+  rk_perft_options perft;
+  bool alone, verifies; // it has one worker; some units are sampled
+
+  pthread_mutex_t lock;   // over all the rest
+  Checkpoint *checkpoint; // may be NULL
+  Entry *entries;
+  rk_run_facts facts;
+  size_t first_fresh; // no earlier unit waits for its first count
+  Tally total;
+
+  size_t tasks, tasks_left; // counts and recounts: those to do at the opening, and now
+  double in_flight;         // the finished shares of this process's tasks, summed
+  rk_status status;         // the first failure
+  rk_message message;
+  bool cancelled;
+};
+
+static inline bool is_counted(const Entry *entry) { return entry->record.counted_by.text[0]; }
+static inline bool is_verified(const Entry *entry) { return entry->record.verified_by.text[0]; }
+
+uint32_t fingerprint(const Tally *tally);
+
+// Adds a unit's first count to the total.
+rk_status enter_tally(rk_run *run, Entry *entry, const Tally *tally, rk_message *message);

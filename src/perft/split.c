@@ -1,0 +1,183 @@
+// The units are the leaves of a decision tree, which asks whether a side holds a square. It is
+// grown on a random sample of the positions, so chance affects the units' sizes and never the
+// count.
+#include "src/perft/split.h"
+
+#include <math.h>
+#include <rookery/runs.h>
+#include <stdlib.h>
+
+#include "offload/chess/convert.h"
+#include "offload/perft/pattern.h"
+#include "src/base/message.h"
+#include "src/base/random.h"
+
+enum {
+  UNIT_POSITIONS = 1 << 26, // a second's work for a large GPU, in 4 GB
+  FEWEST_UNITS = 16,        // so that a CPU, which takes minutes over such a unit, has several too
+  MOST_UNITS = 1 << 14,     // unless there are workers for more: the units' walks overlap ever more
+  WORKER_UNITS = 4,
+  LEAST_POSITIONS = 1 << 10,
+
+  COUNTED_POSITIONS = 30000, // plies are counted up to this size, and estimated from there
+  SHARED_PLIES = 4,          // most units walk all that is this far above their own ply
+  LEAF_COST = 10,            // of a unit's position, against one that is only walked through
+
+  LEAST_SAMPLES = 1 << 13,
+  UNIT_SAMPLES = 32,
+  LASTING_BONUS = 12, // for a square that is never regained, which prunes a walk sooner
+};
+
+// From the start position, the logarithm of the growth over two plies falls by about this factor.
+static const double growth_decay = 0.95;
+
+static rk_status estimate_plies(rk_backend *backend, const rk_game *game, int last, double *sizes,
+                                rk_message *message) {
+  uint64_t counted[RK_MAX_DEPTH + 1] = {1};
+  int ply = 0;
+  while (ply < last && (ply < 2 || counted[ply] < COUNTED_POSITIONS)) {
+    const rk_status status =
+        rk_unique(backend, game, &(rk_perft_options){.depth = ++ply}, counted, message);
+    if (status != RK_OK) return status;
+  }
+  for (int i = 0; i <= ply; i++) sizes[i] = (double)counted[i];
+  const double placements = pow(56, count_bits(game->last.side[0] | game->last.side[1]));
+  for (double growth = ply < last ? sqrt(sizes[ply] / sizes[ply - 2]) : 0; ply < last; ply++) {
+    growth = pow(growth, sqrt(growth_decay));
+    sizes[ply + 1] = fmin(sizes[ply] * growth, placements);
+  }
+  return RK_OK;
+}
+
+rk_status choose_unit_count(rk_backend *backend, const rk_game *game, int ply, size_t workers,
+                            size_t *count, rk_message *message) {
+  double sizes[RK_MAX_DEPTH + 1], shared = 1;
+  const rk_status status = estimate_plies(backend, game, ply, sizes, message);
+  if (status != RK_OK) return status;
+  for (int i = 0; i <= ply - SHARED_PLIES; i++) shared += sizes[i];
+  const double wanted = fmax(fmin(sizes[ply] / UNIT_POSITIONS, MOST_UNITS),
+                             fmax(FEWEST_UNITS, (double)workers * WORKER_UNITS));
+  const double affordable = fmin(sizes[ply] / LEAST_POSITIONS, LEAF_COST * sizes[ply] / shared);
+  *count = (size_t)fmax(1, fmin(fmin(wanted, affordable), RK_MAX_UNITS));
+  return RK_OK;
+}
+
+typedef struct {
+  Board board;
+  double weight;
+} Sample;
+
+// Draws `count` samples by weight, at even steps. False if all weigh nothing.
+static bool resample(const Sample *from, size_t count, Sample *to) {
+  double total = 0;
+  for (size_t i = 0; i < count; i++) total += from[i].weight;
+  double passed = from[0].weight;
+  for (size_t i = 0, source = 0; i < count; i++) {
+    while (source + 1 < count && passed <= total * ((double)i + 0.5) / (double)count)
+      passed += from[++source].weight;
+    to[i] = from[source];
+  }
+  return total > 0;
+}
+
+// Plays a random move. The weight stands for the other moves, less the orders in which the mover's
+// displaced men could have come to the same position.
+static Sample step_sample(Board board, Bitboard first_squares, Random *random) {
+  uint16_t moves[MAX_MOVES];
+  const int count = list_moves(board, moves);
+  if (count == 0) return (Sample){board, 0};
+  const Board next = play(board, moves[random_below(random, count)]);
+  const int displaced = count_bits(flip(their_men(next)) & ~first_squares);
+  return (Sample){next, (double)count / (displaced > 1 ? displaced : 1)};
+}
+
+// Draws positions at `ply`, roughly in proportion to the work below the distinct ones. `samples`
+// has room for twice `count`. False if every game that it tries ends sooner.
+static bool draw_samples(const Position *root, int ply, Sample *samples, size_t count,
+                         Random *random) {
+  Sample *const next = samples + count;
+  for (size_t i = 0; i < count; i++) samples[i].board = board_of(root);
+  for (int played = 0; played < ply; played++) {
+    const bool black = root->black_to_move ^ (played & 1);
+    for (size_t i = 0; i < count; i++) {
+      next[i] = step_sample(samples[i].board, seen_by(black, root->side[black]), random);
+      if (played == ply - 1) next[i].weight *= count_moves(next[i].board) + 1;
+    }
+    if (!resample(next, count, samples)) return false;
+  }
+  return true;
+}
+
+typedef struct {
+  bool black_to_move; // in the samples
+  Unit *units;
+  size_t count;
+} Tree;
+
+static Bitboard holding(const Tree *tree, Board board, bool black) {
+  return seen_by(black, our_holding(black == tree->black_to_move ? board : turn_board(board)));
+}
+
+// Finds the side (bit 6) and square that divide the samples best. -1 if none divides them.
+static int best_question(const Tree *tree, const Sample *samples, size_t count) {
+  size_t holders[2 * 64] = {0}, best_score = 0;
+  for (size_t i = 0; i < count; i++)
+    for (int black = 0; black < 2; black++)
+      for (Bitboard held = holding(tree, samples[i].board, black); held;)
+        holders[64 * black + take_bit(&held)]++;
+  int best = -1;
+  for (int question = 0; question < 2 * 64; question++) {
+    const size_t yes = holders[question], fewer = yes < count - yes ? yes : count - yes;
+    const bool lasting = has(question < 64 ? RANK(2) : RANK(7), question % 64);
+    const size_t score = fewer * (lasting ? LASTING_BONUS : 1);
+    if (score > best_score) best = question, best_score = score;
+  }
+  return best;
+}
+
+// Divides `unit`, which the samples fit, into at most `parts` units.
+static void grow(Tree *tree, Unit unit, Sample *samples, size_t count, size_t parts) {
+  const int question = parts > 1 ? best_question(tree, samples, count) : -1;
+  if (question < 0) {
+    tree->units[tree->count++] = unit;
+    return;
+  }
+  const bool black = question / 64;
+  const Bitboard square = bit(question % 64);
+  size_t yes = 0;
+  for (size_t i = 0; i < count; i++) {
+    const Sample sample = samples[i];
+    if (!(holding(tree, sample.board, black) & square)) continue;
+    samples[i] = samples[yes];
+    samples[yes++] = sample;
+  }
+  const size_t fair = (parts * yes + count / 2) / count, before = tree->count;
+  Unit with = unit;
+  with.held[black] |= square;
+  unit.unheld[black] |= square;
+  grow(tree, with, samples, yes, fair < 1 ? 1 : fair < parts ? fair : parts - 1);
+  grow(tree, unit, samples + yes, count - yes, parts - (tree->count - before));
+}
+
+rk_status split_into_units(const Position *root, int ply, Unit *units, size_t *count,
+                           rk_message *message) {
+  units[0] = (Unit){0};
+  if (*count == 1) return RK_OK;
+  const size_t sample_count = LEAST_SAMPLES + *count * UNIT_SAMPLES;
+  Sample *const samples = calloc(2 * sample_count, sizeof *samples);
+  if (!samples) return out_of_memory(message);
+  Random random = {1};
+  Tree tree = {root->black_to_move ^ (ply & 1), units};
+  const bool drawn = draw_samples(root, ply, samples, sample_count, &random);
+  grow(&tree, (Unit){0}, samples, sample_count, drawn ? *count : 1);
+  free(samples);
+
+  *count = tree.count;
+  for (size_t i = 1; i < tree.count; i++) {
+    const Unit unit = units[i];
+    const int other = random_below(&random, (int)i + 1);
+    units[i] = units[other];
+    units[other] = unit;
+  }
+  return RK_OK;
+}

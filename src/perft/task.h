@@ -1,0 +1,51 @@
+// What a run counts, and one unit of it on its way to a worker and back.
+#pragma once
+
+#include <rookery/runs.h>
+
+#include "src/chess/position.h"
+#include "src/perft/unit.h"
+
+typedef struct {
+  Position root;
+  int depth;
+  bool divide, stats;
+} Goal;
+
+// The nodes or all the statistics, then the nodes after each of divided_moves.
+typedef struct {
+  size_t length;
+  rk_count counts[RK_STAT_COUNT + RK_MAX_MOVES];
+} Tally;
+
+// The machine and the backend or device.
+typedef struct {
+  char text[96];
+} WorkerName;
+
+struct rk_task {
+  WorkerName worker;
+  Goal goal;
+  size_t number;
+  Unit unit;
+  bool recount, counted;
+  double seconds;
+  Tally tally;
+};
+
+static inline int columns_of(const Goal *goal) { return goal->stats ? RK_STAT_COUNT : 1; }
+
+// The ply at which the units stand. If it is below 2, the count cannot be split.
+static inline int ply_of_units(const Goal *goal) {
+  return goal->depth - plies_below_units(columns_of(goal));
+}
+
+// The first moves in rising order, or none if the count is not divided.
+size_t divided_moves(const Goal *goal, rk_move moves[RK_MAX_MOVES]);
+
+// All zero, with the length that the goal needs.
+void clear_tally(const Goal *goal, Tally *tally);
+
+rk_status add_counts(rk_count *sums, const rk_count *counts, size_t length, rk_message *message);
+
+WorkerName name_worker(const rk_backend *backend);
