@@ -343,7 +343,7 @@ class Talk(unittest.TestCase):
         self.assertEqual(totals, ["8902", "26", "1"])
         self.assertLess(lines.index("Nodes searched: 8902"), lines.index("readyok"))
         self.assertLessEqual({"e2e4: 600", "e1g1: 1"}, set(lines))
-        self.assertRegex("".join(errors(lines)), "limit is depth 100.*interrupted")
+        self.assertRegex("".join(errors(lines)), "depth 101 .* 100.*interrupted")
 
 
 @unittest.skipUnless(chess, "python-chess is missing: ./bootstrap python")
