@@ -22,4 +22,4 @@ _rookery() {
   mapfile -t COMPREPLY < <(compgen -W "${choices-}" -- "$word")
 }
 
-complete -o default -F _rookery rookery
+complete -o default -F _rookery rookery rookery-mpi
