@@ -8,7 +8,7 @@ export ASAN_OPTIONS=detect_leaks=0          # the OpenMP runtime has some
 
 # An option's text begins in column 30, or after two spaces, and goes on in the lines below.
 as_roff() {
-  sed 's/\\/\\e/g; s/-/\\-/g' | awk '
+  sed 's/\\/\\e/g; s/-/\\-/g; s/|/|\\:/g' | awk '
     NR == 1 { sub(/^Usage: /, ""); print ".SS " $0; next }
     /^ +(\\-., )?\\-\\-/ && !/^        / {
       sub(/^ +/, "")
