@@ -31,9 +31,9 @@ typedef struct Moment {
   const struct Moment *previous; // NULL for the first that is known
   uint16_t clock;
   uint16_t span; // how many earlier moments it might repeat
-  bool black;
-  bool repeated; // only a search keeps this
-} Moment;
+  uint16_t black;
+  uint16_t repeated; // only a search keeps this
+} Moment;            // with no padding, which a sanitizer would take for memory that nothing wrote
 
 // The legal moves of a batch's positions.
 typedef struct {

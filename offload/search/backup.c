@@ -63,7 +63,7 @@ INLINE void revalue(Node *node) {
 INLINE void prove(const Tree *tree, Node *node) {
   for (int mate = longest_defence(tree, node); node->depth > 0 && mate != 0;) {
     if (mate == node->mate || (node->mate > 0 && node->mate < mate)) return;
-    node->mate = (int16_t)mate;
+    node->mate = mate;
     revalue(node);
     node = parent_of(node);
     mate = mate < 0 ? mate_before(mate) : longest_defence(tree, node);

@@ -92,6 +92,8 @@ static void allocate_batch(OffloadForest *self, rk_history fill) {
   self->orders = transfer_alloc(pool->device, order_bytes);
   self->states = transfer_alloc(pool->device, rows * sizeof(TreeState));
   pool->failed |= !self->orders || !self->states;
+  if (!pool->failed)
+    device_zero(pool->device, self->batch.states, rows * sizeof(TreeState)); // padding
   if (self->model.net) self->space = allocate_workspace(&self->model, self->base.batch);
 }
 

@@ -23,7 +23,7 @@ typedef struct {
   uint32_t visits, first_edge;
   uint16_t edge_count; // 0 where the game has ended
   uint16_t depth;
-  int16_t mate; // half-moves to a proven mate; negative if the side to move is mated; or 0
+  int32_t mate; // half-moves to a proven mate; negative if the side to move is mated; or 0
 } Node;
 
 typedef struct {
