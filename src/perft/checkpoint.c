@@ -47,7 +47,7 @@ static rk_status explain(const Checkpoint *self, rk_message *message) {
     return refusal(self, message, "cannot be written: %s", cause ? strerror(cause) : text);
   default:
     return failure(message, RK_FAILURE, "%s: %s. The same command resumes the run", self->path,
-                   code == SQLITE_IOERR && cause ? strerror(cause) : text);
+                   text);
   }
 }
 
