@@ -57,7 +57,7 @@ static bool may_go_on(Job *job, double finished) {
 
 static bool fits_unit(const RefBoard *board, const Unit *unit) {
   for (int square = 0; square < 64; square++) {
-    const int man = board->squares[square], rank = square / 8 + 1;
+    const int man = (unsigned char)board->squares[square], rank = square / 8 + 1;
     const bool holds[2] = {rank == 2 ? man == 'P' : isupper(man),
                            rank == 7 ? man == 'p' : islower(man)};
     for (int side = 0; side < 2; side++)

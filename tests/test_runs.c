@@ -117,8 +117,9 @@ TEST(the_number_of_units_follows_the_work) {
   assert_in_range(chosen_units("startpos", (rk_run_options){{11}, .workers = 2}), 16, 24);
   assert_int_equal(chosen_units("startpos", (rk_run_options){{11}, .workers = 25}), 100);
   // Each unit would repeat nearly all of this walk.
-  assert_int_equal(chosen_units("7k/8/8/8/8/8/8/K7 w - -", (rk_run_options){{40}, .workers = 8}),
-                   1);
+  assert_int_equal(
+      chosen_units("k7/8/8/p1p1p1p1/P1P1P1P1/8/8/K7 w - -", (rk_run_options){{40}, .workers = 8}),
+      1);
 }
 
 static bool stop_at_a_third(double done, void *highest) {

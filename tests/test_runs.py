@@ -133,7 +133,7 @@ class Checkpoints(Runs):
             return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
         count = ["6", "--units=150", "--divide", *self.kept, *HOST]
-        for size in (2000, 6000, 30000):
+        for size in (2000, 6000, 21000):
             self.assertEqual(self.perft(*count, status=3, preexec_fn=limit(size)), "")
             self.assertIn("The same command resumes", self.stderr)
         self.assertEqual(self.perft(*count), self.perft("6", "--divide", *HOST))

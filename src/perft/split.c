@@ -15,7 +15,6 @@
 enum {
   UNIT_POSITIONS = 1 << 26, // a second's work for a large GPU, in 4 GB
   FEWEST_UNITS = 16,        // so that a CPU, which takes minutes over such a unit, has several too
-  MOST_UNITS = 1 << 14,     // unless there are workers for more: the units' walks overlap ever more
   WORKER_UNITS = 4,
   LEAST_POSITIONS = 1 << 10,
 
@@ -31,13 +30,18 @@ enum {
 // From the start position, the logarithm of the growth over two plies falls by about this factor.
 static const double growth_decay = 0.95;
 
+// This best predicts the times of the start position's units, at depths 11 to 14.
+static const double spare_parents = 0.4;
+
 static rk_status estimate_plies(rk_backend *backend, const rk_game *game, int last, double *sizes,
                                 rk_message *message) {
   uint64_t counted[RK_MAX_DEPTH + 1] = {1};
   int ply = 0;
   while (ply < last && (ply < 2 || counted[ply] < COUNTED_POSITIONS)) {
+    ply += 1 +
+           (ply / 8 < last - ply ? ply / 8 : 0); // each count starts afresh, so slow growth strides
     const rk_status status =
-        rk_unique(backend, game, &(rk_perft_options){.depth = ++ply}, counted, message);
+        rk_unique(backend, game, &(rk_perft_options){.depth = ply}, counted, message);
     if (status != RK_OK) return status;
   }
   for (int i = 0; i <= ply; i++) sizes[i] = (double)counted[i];
@@ -51,12 +55,12 @@ static rk_status estimate_plies(rk_backend *backend, const rk_game *game, int la
 
 rk_status choose_unit_count(rk_backend *backend, const rk_game *game, int ply, size_t workers,
                             size_t *count, rk_message *message) {
-  double sizes[RK_MAX_DEPTH + 1], shared = 1;
+  double sizes[RK_MAX_DEPTH + 1] = {0}, shared = 1;
   const rk_status status = estimate_plies(backend, game, ply, sizes, message);
   if (status != RK_OK) return status;
   for (int i = 0; i <= ply - SHARED_PLIES; i++) shared += sizes[i];
-  const double wanted = fmax(fmin(sizes[ply] / UNIT_POSITIONS, MOST_UNITS),
-                             fmax(FEWEST_UNITS, (double)workers * WORKER_UNITS));
+  const double wanted =
+      fmax(sizes[ply] / UNIT_POSITIONS, fmax(FEWEST_UNITS, (double)workers * WORKER_UNITS));
   const double affordable = fmin(sizes[ply] / LEAST_POSITIONS, LEAF_COST * sizes[ply] / shared);
   *count = (size_t)fmax(1, fmin(fmin(wanted, affordable), RK_MAX_UNITS));
   return RK_OK;
@@ -80,15 +84,15 @@ static bool resample(const Sample *from, size_t count, Sample *to) {
   return total > 0;
 }
 
-// Plays a random move. The weight stands for the other moves, less the orders in which the mover's
-// displaced men could have come to the same position.
-static Sample step_sample(Board board, Bitboard first_squares, Random *random) {
+// Plays a random move, the mover's `number`th. The weight stands for the other moves, and is shared
+// among the result's likely parents: one for each displaced man, and some for each move to spare.
+static Sample step_sample(Board board, Bitboard first_squares, int number, Random *random) {
   uint16_t moves[MAX_MOVES];
   const int count = list_moves(board, moves);
   if (count == 0) return (Sample){board, 0};
   const Board next = play(board, moves[random_below(random, count)]);
   const int displaced = count_bits(flip(their_men(next)) & ~first_squares);
-  return (Sample){next, (double)count / (displaced > 1 ? displaced : 1)};
+  return (Sample){next, count / fmax(1, displaced + spare_parents * (number - displaced))};
 }
 
 // Draws positions at `ply`, roughly in proportion to the work below the distinct ones. `samples`
@@ -100,7 +104,8 @@ static bool draw_samples(const Position *root, int ply, Sample *samples, size_t 
   for (int played = 0; played < ply; played++) {
     const bool black = root->black_to_move ^ (played & 1);
     for (size_t i = 0; i < count; i++) {
-      next[i] = step_sample(samples[i].board, seen_by(black, root->side[black]), random);
+      next[i] =
+          step_sample(samples[i].board, seen_by(black, root->side[black]), played / 2 + 1, random);
       if (played == ply - 1) next[i].weight *= count_moves(next[i].board) + 1;
     }
     if (!resample(next, count, samples)) return false;
@@ -137,7 +142,7 @@ static int best_question(const Tree *tree, const Sample *samples, size_t count) 
 
 // Divides `unit`, which the samples fit, into at most `parts` units.
 static void grow(Tree *tree, Unit unit, Sample *samples, size_t count, size_t parts) {
-  const int question = parts > 1 ? best_question(tree, samples, count) : -1;
+  const int question = parts > 1 && count > 1 ? best_question(tree, samples, count) : -1;
   if (question < 0) {
     tree->units[tree->count++] = unit;
     return;
