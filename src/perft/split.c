@@ -19,7 +19,6 @@ enum {
   LEAST_POSITIONS = 1 << 10,
 
   COUNTED_POSITIONS = 30000, // plies are counted up to this size, and estimated from there
-  SHARED_PLIES = 4,          // most units walk all that is this far above their own ply
   LEAF_COST = 10,            // of a unit's position, against one that is only walked through
 
   LEAST_SAMPLES = 1 << 13,
@@ -53,12 +52,18 @@ static rk_status estimate_plies(rk_backend *backend, const rk_game *game, int la
   return RK_OK;
 }
 
+// Above this many plies from its own, a unit walks much of what all the others do.
+static int pruned_plies(const Position *root) {
+  const Bitboard lasting = (root->side[0] & RANK(2)) | (root->side[1] & RANK(7));
+  return count_bits(lasting & root->men[MAN_PAWN]) >= 4 ? 4 : 2;
+}
+
 rk_status choose_unit_count(rk_backend *backend, const rk_game *game, int ply, size_t workers,
                             size_t *count, rk_message *message) {
   double sizes[RK_MAX_DEPTH + 1] = {0}, shared = 1;
   const rk_status status = estimate_plies(backend, game, ply, sizes, message);
   if (status != RK_OK) return status;
-  for (int i = 0; i <= ply - SHARED_PLIES; i++) shared += sizes[i];
+  for (int i = 0; i <= ply - pruned_plies(&game->last); i++) shared += sizes[i];
   const double wanted =
       fmax(sizes[ply] / UNIT_POSITIONS, fmax(FEWEST_UNITS, (double)workers * WORKER_UNITS));
   const double affordable = fmin(sizes[ply] / LEAST_POSITIONS, LEAF_COST * sizes[ply] / shared);
