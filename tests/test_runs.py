@@ -86,7 +86,7 @@ class Runs(unittest.TestCase):
 
 class Checkpoints(Runs):
     def test_twenty_kills_at_random_moments(self):
-        count = ["7", "--units=300", *self.kept, *HOST]
+        count = ["7", "--units=100", *self.kept, *HOST]
         total = "Nodes searched: 3195901860\n"
         start = time.monotonic()
         self.assertEqual(self.perft(*count), total)
@@ -100,7 +100,7 @@ class Checkpoints(Runs):
                     self.stderr = process.stderr.readline()
                     self.assertGreaterEqual(self.counted(), seen[-1])
                     seen.append(self.counted())
-                time.sleep(chance.uniform(0, whole / 16))
+                time.sleep(chance.uniform(0, whole / 12))
                 process.kill()
                 out, errors = process.communicate()
             if process.returncode == -signal.SIGKILL and not out:
@@ -210,7 +210,7 @@ class Devices(Runs):
 
     @unittest.skipIf(DEVICES < 2, "needs two devices")
     def test_eval_keeps_its_order(self):
-        """Bad lines fill the batches cheaply. The first batch has most of the work."""
+        # Bad lines fill the batches cheaply. The first batch has most of the work.
         moves = ("a2a3", "e1g1", "d5d6", "e5f7", "a2a4", "g2h3", "e1c1")
         lines = [
             f"{KIWIPETE} moves {moves[i % 7]}\n" if i < 100 or i % 3000 == 0 else "x\n"

@@ -49,8 +49,7 @@ INLINE bool may_reach(Board b, Pattern p) {
   if (count_bits(ours.surplus & RANK(2)) + count_bits(theirs.surplus & RANK(2)) > p.plies)
     return false;
   if (en_passant_mark(b)) return true;
-  // If every move of a side must capture, so must its next. Before theirs, a man of ours moves
-  // away.
+  // If every move of a side must capture, so must its next. Any man of ours may unblock theirs.
   if (theirs.captures == our_moves && our_moves > 0 &&
       !any_attacked(turned, theirs.surplus, all_men(turned)))
     return false;

@@ -21,8 +21,7 @@ static int fused_plies(const Perft *perft, int depth) {
 }
 
 // The ply that has `depth` plies below it, yet to be opened. A recount merges down to three from
-// the end whatever the options say, and then stores every path, so it has no use for
-// count_two_plies.
+// the end whatever the options say, and then stores every path, without count_two_plies.
 static Ply describe_ply(const Perft *perft, int depth) {
   const rk_perft_options *const options = perft->walk.options;
   const Unit *const unit = perft->unit;

@@ -1,6 +1,5 @@
 // The units are the leaves of a decision tree, which asks whether a side holds a square. It is
-// grown on a random sample of the positions, so chance affects the units' sizes and never the
-// count.
+// grown on a random sample of the positions. Chance affects the units' sizes, never the count.
 #include "src/perft/split.h"
 
 #include <math.h>
@@ -37,8 +36,8 @@ static rk_status estimate_plies(rk_backend *backend, const rk_game *game, int la
   uint64_t counted[RK_MAX_DEPTH + 1] = {1};
   int ply = 0;
   while (ply < last && (ply < 2 || counted[ply] < COUNTED_POSITIONS)) {
-    ply += 1 +
-           (ply / 8 < last - ply ? ply / 8 : 0); // each count starts afresh, so slow growth strides
+    ply += 1 + ply / 8; // each count starts afresh, so slow growth takes strides
+    if (ply > last) ply = last;
     const rk_status status =
         rk_unique(backend, game, &(rk_perft_options){.depth = ply}, counted, message);
     if (status != RK_OK) return status;
