@@ -222,7 +222,7 @@ static rk_status report(Forest *forest, const Portion *portions, size_t count, S
       own[j] = standing_of(tree->root, &tree->root->edges[j]);
       own[j].index = (uint16_t)ref_policy_index(&board, transform, ref_move(own[j].move));
     }
-    qsort(own, portions[i].move_count, sizeof *own, tree->root->visits == 1 ? by_policy : by_merit);
+    qsort(own, portions[i].move_count, sizeof *own, portions[i].by_policy ? by_policy : by_merit);
     for (uint32_t j = 0; j < portions[i].line_count; j++)
       write_line(tree->root, own[j].move, lines[portions[i].first_line + j]);
   }

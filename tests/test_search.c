@@ -117,6 +117,21 @@ TEST(mates_are_proven_at_their_shortest) {
   }
 }
 
+TEST(only_a_limit_of_one_node_hides_a_mate) {
+  FOR_ALL_BACKENDS (backend) {
+    rk_search *const search = open_search(backend, NULL, (rk_search_options){.nodes = 2});
+    start(search, "6k1/5ppp/8/8/8/8/8/1R2K3 w - - 0 1");
+    assert_ok(rk_search_results(search, 1, &analysis, &message));
+    assert_int_equal(analysis.moves->line[0], move_named("b1b8"));
+    assert_int_equal(analysis.score.mate, 1);
+    finish(search, 1);
+    assert_int_not_equal(analysis.moves->move, move_named("b1b8"));
+    for (size_t i = 0; i < analysis.move_count; i++)
+      assert_int_equal(analysis.moves[i].score.mate, 0);
+    rk_search_close(search);
+  }
+}
+
 TEST(a_search_has_exactly_its_nodes) {
   FOR_ALL_BACKENDS (backend) {
     rk_search *const search =
@@ -314,8 +329,10 @@ int search_tests(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_rules_end_a_game),
       cmocka_unit_test(mates_are_proven_at_their_shortest),
+      cmocka_unit_test(only_a_limit_of_one_node_hides_a_mate),
       cmocka_unit_test(a_search_has_exactly_its_nodes),
       cmocka_unit_test(a_full_tree_ends_the_search),
+      cmocka_unit_test(short_memory_gives_fewer_trees_before_smaller_ones),
       cmocka_unit_test(a_tree_is_kept_only_along_its_game),
       cmocka_unit_test(the_network_sees_what_eval_gives_it),
       cmocka_unit_test(noise_is_seeded_and_dirichlet),

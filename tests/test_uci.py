@@ -242,7 +242,7 @@ class Talk(unittest.TestCase):
         )
         self.ask(f"position fen {ONE_MOVE}\ngo wtime {HOUR}000", "bestmove a1b2")
 
-    def test_one_node_plays_the_policy_even_after_a_search(self):
+    def test_only_one_node_prefers_the_policy_to_a_mate(self):
         done = subprocess.run(
             [PROGRAM, "eval", *ENGINE[2:], "--top", "1"],
             input=MATE_IN_1,
@@ -251,9 +251,11 @@ class Talk(unittest.TestCase):
             check=True,
         )
         best = re.search(r'"policy": \{"(\w+)"', done.stdout)[1]
-        found = self.answers(f"position fen {MATE_IN_1}\ngo nodes 1\ngo nodes 50\ngo nodes 1")
+        limits = ("nodes 1", "wtime 0", "nodes 50", "nodes 1", "infinite\nstop")
+        found = self.answers(f"position fen {MATE_IN_1}\n" + "".join(f"go {g}\n" for g in limits))
         self.assertNotEqual(best, "a1a8")
-        self.assertEqual([move for move, _ in found], [best, "a1a8", best])
+        self.assertEqual([move for move, _ in found], [best, "a1a8", "a1a8", best, "a1a8"])
+        self.assertRegex(found[1][1], "score mate 1 nodes 1 ")
 
     def test_the_tree_is_kept_within_a_game(self):
         def search(text):

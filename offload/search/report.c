@@ -49,7 +49,7 @@ INLINE void report_move(const Tree *tree, int index, int format, Portion portion
   Standing own = standing_of(tree, root, index);
   uint32_t rank = 0;
   for (int i = 0; i < root->edge_count; i++)
-    rank += is_better(standing_of(tree, root, i), own, root->visits == 1);
+    rank += is_better(standing_of(tree, root, i), own, portion.by_policy);
   const Board b = root->moment.board;
   own.index = (uint16_t)policy_index(
       seen_move(b, board_move(b, root->moment.black, own.move), transform_of(b, format)));

@@ -105,6 +105,8 @@ static rk_status begin(Thinking *t, rk_message *message) {
   if (status == RK_OK && limits->move_count > 0)
     status =
         rk_search_restrict(engine->search, limits->moves, limits->move_count, &t->state, message);
+  if (status == RK_OK && limits->nodes == 1) // which puts the moves in the policy's order
+    status = rk_search_step(engine->search, 1, 0, &t->state, message);
   if (status != RK_OK) return status;
   t->kept = t->state.nodes > 0 ? t->state.nodes - 1 : 0;
   engine->evaluations = t->state.evaluations;

@@ -53,6 +53,7 @@ typedef struct {
 // Where one tree's standings and lines are, in arrays that have all the trees'.
 typedef struct {
   uint32_t first_move, move_count, first_line, line_count;
+  uint32_t by_policy; // 1 to order the moves of a root with one visit by their priors alone
 } Portion;
 
 // It ends at a zero, if it is not full.

@@ -8,8 +8,10 @@
 rk_status fetch_report(rk_search *search, int lines, rk_message *message) {
   Portion next = {0};
   for (size_t i = 0; i < search->count; i++) {
-    const int moves = search->states[i].move_count;
+    const TreeState *const state = &search->states[i];
+    const int moves = state->move_count;
     next.move_count = moves;
+    next.by_policy = search->limit == 1 && state->visits == 1 && !state->closed;
     next.line_count = lines < 0 ? 0 : lines < moves ? lines : moves;
     search->portions[i] = next;
     next = (Portion){next.first_move + next.move_count, 0, next.first_line + next.line_count, 0};
@@ -45,8 +47,7 @@ static rk_analysis analysis_of(const rk_search *search, size_t tree) {
   const Portion portion = search->portions[tree];
   rk_root_move *const moves = search->moves + portion.first_move;
   for (uint32_t i = 0; i < portion.move_count; i++)
-    moves[i] =
-        root_move_of(search->standings[portion.first_move + i], state->visits > 1 || state->closed);
+    moves[i] = root_move_of(search->standings[portion.first_move + i], !portion.by_policy);
   for (uint32_t i = 0; i < portion.line_count; i++) {
     moves[i].line = search->lines[portion.first_line + i];
     while (moves[i].line_length < RK_MAX_LINE && moves[i].line[moves[i].line_length] != 0)

@@ -126,8 +126,8 @@ typedef struct {
   uint32_t nodes;
   bool full;      // the tree stopped for lack of memory
   rk_score score; // the best move's; at mate or stalemate, the result
-  // Best first: the shortest mate, then the most visits, and the longest defence last. While a tree
-  // has one node and could have more, they are in the policy's order and show no mates.
+  // Best first: the shortest mate, then the most visits, and the longest defence last. If the last
+  // step held a tree to one node, they are in the policy's order and show no mates.
   const rk_root_move *moves;
   size_t move_count;
 } rk_analysis;
