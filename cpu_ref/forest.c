@@ -52,8 +52,9 @@ static rk_status open_forest(rk_backend *backend, const rk_net *net,
   if (!self) return out_of_memory(message);
   const int threads = ((RefBackend *)backend)->threads;
   const size_t nodes = (options->memory > 0 ? options->memory : DEFAULT_MEMORY) / NODE_BYTES + 2;
-  const size_t trees = least(options->trees > 0 ? options->trees : 4 * (size_t)threads,
-                             (nodes - 1) / ((size_t)options->nodes + 2) + 1);
+  const size_t fitting = least(options->trees > 0 ? options->trees : 4 * (size_t)threads,
+                               nodes / (options->nodes > 0 ? options->nodes : 2));
+  const size_t trees = fitting > 0 ? fitting : 1;
   const uint32_t leaves = options->leaves > 0 ? options->leaves : threads;
   const uint32_t batch = leaves + 4 * threads;
   *self = (RefForest){{trees, batch, leaves},

@@ -164,6 +164,18 @@ TEST(a_full_tree_ends_the_search) {
   }
 }
 
+TEST(short_memory_gives_fewer_trees_before_smaller_ones) {
+  FOR_ALL_BACKENDS (backend) {
+    rk_search *const search =
+        open_search(backend, NULL, (rk_search_options){.trees = 8, .nodes = 60, .memory = 1 << 17});
+    assert_in_range(rk_search_trees(search), 1, 2);
+    start(search, "startpos");
+    finish(search, 60);
+    assert_int_equal(analysis.nodes, 60);
+    rk_search_close(search);
+  }
+}
+
 // The start, and the move that has the second most visits there.
 static const char *second_move(void) {
   static char text[32] = "startpos moves ";
