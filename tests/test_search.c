@@ -98,19 +98,20 @@ TEST(mates_are_proven_at_their_shortest) {
       {"kbK5/pp6/RP6/8/8/8/8/8 b - - 0 1", NULL, -1},
       {"r5k1/5Npp/8/8/2Q5/8/6PP/7K w - - 0 1 moves f7h6", "g8h8", -2},
   };
+  enum { NODES = 800 }; // the mate in two takes 665, and must outlast the rest
   FOR_ALL_BACKENDS (backend) {
     for (int leaves = 1; leaves <= 16; leaves *= 16) {
       rk_search *const search = open_search(
-          backend, NULL, (rk_search_options){.nodes = 2500, .leaves = leaves, .exploration = 30});
+          backend, NULL, (rk_search_options){.nodes = NODES, .leaves = leaves, .exploration = 30});
       for (size_t i = 0; i < LENGTH(rows); i++) {
         start(search, rows[i].position);
-        finish(search, rows[i].mate == 1 ? 2 : 2500);
+        finish(search, rows[i].mate == 1 ? 2 : NODES);
         const int mate = rows[i].mate;
         assert_int_equal(analysis.score.mate, mate);
         assert_true(analysis.score.q == (mate > 0 ? 1 : -1));
         if (rows[i].best) assert_int_equal(analysis.moves->move, move_named(rows[i].best));
         assert_int_equal(analysis.moves->line_length, mate > 0 ? 2 * mate - 1 : -2 * mate);
-        if (mate < 0) assert_true(analysis.nodes < 2500 && !analysis.full);
+        if (mate < 0) assert_true(analysis.nodes < NODES && !analysis.full);
       }
       rk_search_close(search);
     }
@@ -144,13 +145,19 @@ TEST(a_search_has_exactly_its_nodes) {
     assert_int_equal(totals.nodes, 777);
     assert_int_equal(totals.evaluations, 777); // no game ends so soon
     assert_false(analysis.full);
+
+    start(search, "R6R/3Q4/1Q4Q1/4Q3/2Q4Q/Q4Q2/pp1Q4/kBNN1KB1 w - - 0 1");
+    finish(search, 40);
+    assert_int_equal(analysis.move_count, 218);
+    assert_int_equal(analysis.nodes, 40);
     rk_search_close(search);
   }
 }
 
 TEST(a_full_tree_ends_the_search) {
+  // The first runs out of nodes, and the second of moves.
   static const char *const positions[] = {"startpos",
-                                          "R6R/3Q4/1Q4Q1/4Q3/2Q4Q/Q4Q2/pp1Q4/kBNN1KB1 w - - 0 1"};
+                                          "krb5/ppp5/3qqqqq/8/8/QQQQQ3/5PPP/5BRK w - - 0 1"};
   FOR_ALL_BACKENDS (backend) {
     rk_search *const search =
         open_search(backend, NULL, (rk_search_options){.memory = 1 << 17, .leaves = 8});
