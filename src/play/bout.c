@@ -63,7 +63,6 @@ static void share_out(const rk_analysis *analysis, rk_move_share *shares) {
     shares[i] = (rk_move_share){moves[i].move, moves[i].index};
     sum += shares[i].share = moves[i].score.mate == mate ? weight : 0;
   }
-  if (sum == 0) sum = shares[0].share = 1; // only moves that lose have a prior
   for (size_t i = 0; i < analysis->move_count; i++) shares[i].share /= sum;
 }
 
