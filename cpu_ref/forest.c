@@ -123,7 +123,7 @@ static rk_status plant(Forest *forest, const rk_game *const *games, size_t count
   return status;
 }
 
-// Takes the node after some moves out of the tree at `*place`, if it is there and has a move.
+// Takes the node after some moves out of the tree at `*place`, if it is there and has a child.
 static RefNode *take_subtree(RefNode **place, const rk_move *moves, size_t first, size_t end) {
   for (size_t ply = first; ply < end && *place; ply++) {
     RefEdge *edge = (*place)->edges;
@@ -132,7 +132,7 @@ static RefNode *take_subtree(RefNode **place, const rk_move *moves, size_t first
     place = &edge->child;
   }
   RefNode *const node = *place;
-  if (!node || node->edge_count == 0) return NULL;
+  if (!node || node->edge_count == 0 || node->visits == 1) return NULL;
   *place = node->parent = NULL;
   return node;
 }

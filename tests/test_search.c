@@ -229,6 +229,24 @@ TEST(a_tree_is_kept_only_along_its_game) {
   }
 }
 
+// The node after Ka7 is a proven win with one visit. Without the mate, it is worth what it was.
+TEST(a_restricted_root_forgets_its_mate) {
+  FOR_ALL_BACKENDS (backend) {
+    rk_search *const search = open_search(backend, NULL, (rk_search_options){0});
+    float values[2];
+    for (int kept = 0; kept < 2; kept++) {
+      start(search, "k7/2K5/8/8/8/8/8/1R6 b - - 0 1");
+      finish(search, kept ? 2 : 1);
+      start(search, "k7/2K5/8/8/8/8/8/1R6 b - - 0 1 moves a8a7");
+      assert_ok(rk_search_restrict(search, &(rk_move){move_named("b1b7")}, 1, &totals, &message));
+      finish(search, 1);
+      values[kept] = analysis.score.q;
+    }
+    assert_true(values[0] == values[1] && values[0] < 1);
+    rk_search_close(search);
+  }
+}
+
 static void assert_priors(const rk_evaluation *expected, float temperature) {
   float total = 0;
   for (size_t i = 0; i < expected->move_count; i++)
@@ -353,6 +371,7 @@ int search_tests(void) {
       cmocka_unit_test(a_full_tree_ends_the_search),
       cmocka_unit_test(short_memory_gives_fewer_trees_before_smaller_ones),
       cmocka_unit_test(a_tree_is_kept_only_along_its_game),
+      cmocka_unit_test(a_restricted_root_forgets_its_mate),
       cmocka_unit_test(the_network_sees_what_eval_gives_it),
       cmocka_unit_test(noise_is_seeded_and_dirichlet),
       cmocka_unit_test(a_search_is_cancelled_and_refuses_bad_options),

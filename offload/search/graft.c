@@ -13,7 +13,8 @@ INLINE uint32_t follow_moves(const Tree *tree, const rk_move *moves, uint32_t pl
       if (edge.move == moves[ply] && has_node(edge)) at = edge.child;
     }
   }
-  return at != NO_ROOT && tree->nodes[at].edge_count > 0 ? at : NO_ROOT;
+  if (at == NO_ROOT) return NO_ROOT;
+  return tree->nodes[at].edge_count > 0 && tree->nodes[at].visits > 1 ? at : NO_ROOT;
 }
 
 static void find_root(const Device *device, const Tree *from, const rk_move *moves, uint32_t plies,

@@ -62,7 +62,8 @@ void settle_leaves(const Device *device, Tree *trees, const Batch *batch, uint32
 void conclude_step(const Device *device, Tree *trees, const Batch *batch, uint32_t quotas);
 
 // Replaces `to`, which has just been planted, by the part of `from` after `plies` moves, if there
-// is one with a move. That spoils `from`, which has at most `nodes` nodes. `root` is for working.
+// is one with more than a node. That spoils `from`, which has at most `nodes` nodes. `root` is for
+// working.
 void graft_tree(const Device *device, Tree *from, uint32_t nodes, const rk_move *moves,
                 uint32_t plies, uint32_t *root, Tree *to);
 
