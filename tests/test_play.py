@@ -172,7 +172,7 @@ class Analyse(Play):
             self.assertEqual(row.get("bestmove"), next(iter(judged.get("policy", [None]))))
 
     def test_a_full_tree_is_flagged(self):
-        (row,) = self.rows(*ANALYSE, "--nodes=1e6", "--memory=32K", "--leaves=1", stdin="startpos")
+        (row,) = self.rows(*ANALYSE, "--nodes=1e6", "--memory=128K", "--leaves=1", stdin="startpos")
         self.assertTrue(row["full"] and 1 < row["nodes"] < 1000)
         self.assertIn("raise --memory", self.stderr)
 
