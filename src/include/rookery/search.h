@@ -24,6 +24,8 @@ typedef struct {
   rk_precision precision;
   rk_history history;
 
+  size_t memory; // for the trees, in bytes: at least 128 KiB
+
   // The most games at once. The search may take fewer if `memory` is short: see rk_search_trees.
   // By default, as many as keep the backend busy.
   size_t trees;
@@ -31,8 +33,6 @@ typedef struct {
   // The most nodes that a tree is asked for. With 0, the trees share all of `memory`, and a single
   // tree is kept from one position of a game to a later one.
   uint32_t nodes;
-
-  size_t memory; // for the trees, in bytes: at least 128 KiB
 
   // The most leaves that one tree has evaluated in a step. By default there is one while the trees
   // fill a batch, and more as they do not. With 1, no tree's result depends on the others.
