@@ -103,6 +103,7 @@ typedef struct {
 
 // Runs `statement` for each of this lane's bidders. The loop over those held is unrolled on a GPU,
 // which keeps them in registers.
+// NOLINTBEGIN(bugprone-macro-parentheses): `index` is declared here
 #define EACH_BIDDER(auction, held, bidder, index, statement)                                       \
   do {                                                                                             \
     GPU_UNROLL                                                                                     \
@@ -117,6 +118,7 @@ typedef struct {
       statement;                                                                                   \
     }                                                                                              \
   } while (0)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Stands for a key above all.
 #define NO_LIMIT 0U
