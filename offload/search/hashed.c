@@ -31,7 +31,8 @@ INLINE void hash_leaf(const Batch *batch, uint32_t row) {
     const uint32_t share = move_weight(hash, entries[i].move) * SEARCH_ONE / total;
     entries[i].probability = (float)share * (1.0F / SEARCH_ONE);
   }
-  const float q = (float)((int)(hash >> 48) - SEARCH_ONE / 2) * (1.0F / SEARCH_ONE);
+  const int value = (int)(hash >> 48) - SEARCH_ONE / 2;
+  const float q = (float)value * (1.0F / SEARCH_ONE);
   const float draw = (float)(hash >> 32 & 0x7fff) * (1.0F / SEARCH_ONE);
   batch->verdicts[row] = (Verdict){q, {0, draw, 0}, .policy = span};
 }
