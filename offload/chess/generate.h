@@ -36,6 +36,8 @@ INLINE Bitboard attackers(Board b, Square square, Bitboard occupied) {
                     (straight_attacks(square, occupied) & straight_sliders(b)));
 }
 
+INLINE bool in_check(Board b) { return attackers(b, our_king(b), all_men(b)) != 0; }
+
 // Those of `men` that would attack `square` as sliders on an empty board.
 INLINE Bitboard aligned_sliders(Board b, Square square, Bitboard men) {
   const Lines lines = lines_through(square);

@@ -49,7 +49,7 @@ void settle_leaves(const Device *device, Tree *trees, const Batch *batch, uint32
 // Counts all of a proven node's visits as its true result, there and above it.
 INLINE void revalue(Node *node) {
   int64_t gain = (int64_t)node->visits * (node->mate > 0 ? SEARCH_ONE : -SEARCH_ONE) - node->value;
-  const uint64_t draws = node->draws;
+  const int64_t draws = node->draws;
   for (;; gain = -gain) {
     node->value += gain;
     node->draws -= draws;

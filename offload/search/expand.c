@@ -4,8 +4,6 @@
 #include "offload/net/history.h"
 #include "offload/search/kernels.h"
 
-INLINE bool in_check(Board b) { return attackers(b, our_king(b), all_men(b)) != 0; }
-
 // Kings with at most one minor piece, or with bishops that are all on one colour.
 INLINE bool cannot_mate(Board b) {
   const Bitboard rest = all_men(b) & ~kings(b), light = 0x55aa55aa55aa55aa;

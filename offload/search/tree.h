@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
   Moment moment; // its `previous` is the parent's, or at the root the game's
   int64_t value; // summed over the visits, for the side to move
-  uint64_t draws;
+  int64_t draws; // can fall below 0 in a root that was proven before it was kept
   uint32_t visits, first_edge;
   uint16_t edge_count; // 0 where the game has ended
   uint16_t depth;
@@ -62,7 +62,7 @@ INLINE void back_up(Tree *tree, Node *node, int64_t value, uint32_t draw) {
   for (int above = node->depth; above >= 0; above--, node = parent_of(node), value = -value) {
     atomic_add_32(&node->visits, 1);
     atomic_add_64((uint64_t *)&node->value, (uint64_t)value);
-    atomic_add_64(&node->draws, draw);
+    atomic_add_64((uint64_t *)&node->draws, draw);
   }
 }
 

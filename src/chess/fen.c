@@ -165,7 +165,7 @@ rk_status parse_fen(const char **cursor, bool chess960, Position *p, rk_message 
   if (status != RK_OK) return status;
 
   const Board waiting = turn_board(board_of(p));
-  if (attackers(waiting, our_king(waiting), all_men(waiting)))
+  if (in_check(waiting))
     return failure(message, RK_BAD_INPUT, "side to move: %s is in check, but it is %s's move",
                    colours[!p->black_to_move], colours[p->black_to_move]);
   return RK_OK;

@@ -79,8 +79,6 @@ rk_status play_san(rk_game *game, Word word, rk_message *message) {
                  game->last.black_to_move ? "..." : ".", SHOW(word), fault);
 }
 
-static bool in_check(Board b) { return attackers(b, our_king(b), all_men(b)) != 0; }
-
 // The other pieces of a move's kind that may also go to its destination, as the mover sees them.
 static Bitboard rivals_of(Board b, Man man, Move move) {
   const Bitboard others = men_of(b, man) & b.ours & ~bit(move_from(move));

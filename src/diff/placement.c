@@ -186,6 +186,5 @@ bool settle(Position *p) {
       (mark | behind) & (p->side[0] | p->side[1]))
     p->en_passant = 0;
   const Board waiting = turn_board(board_of(p));
-  return !(p->men[MAN_PAWN] & (RANK(1) | RANK(8))) &&
-         !attackers(waiting, our_king(waiting), all_men(waiting));
+  return !(p->men[MAN_PAWN] & (RANK(1) | RANK(8))) && !in_check(waiting);
 }
