@@ -6,6 +6,7 @@
 #include "offload/perft/walk.h"
 #include "src/backend.h"
 #include "src/base/message.h"
+#include "src/base/sizes.h"
 
 typedef struct {
   Walk walk;
@@ -36,8 +37,7 @@ static Ply describe_ply(const Perft *perft, int depth) {
 
 static rk_status count_leaves(Perft *perft, const Ply *ply, int depth) {
   Walk *const walk = &perft->walk;
-  const uint32_t most = walk->batch / (depth == 1 ? perft->columns : 8);
-  const uint32_t step = ply->length < most ? ply->length : most;
+  const uint32_t step = least(ply->length, walk->batch / (depth == 1 ? perft->columns : 8));
   rk_status status =
       reserve(walk, &perft->leaves, ((size_t)step * perft->columns + 1) * sizeof(uint32_t));
   uint32_t *const leaves = perft->leaves.memory;

@@ -6,6 +6,7 @@
 #include "src/backend.h"
 #include "src/base/count.h"
 #include "src/base/message.h"
+#include "src/base/sizes.h"
 
 enum {
   // Links in a launch: about 10 ms of work for a large GPU, or for each thread of a CPU.
@@ -17,9 +18,6 @@ enum {
   SLOT_BYTES = 11,
   MOST_POSITIONS = 3U << 29,
 };
-
-static size_t least(size_t a, size_t b) { return a < b ? a : b; }
-static size_t most(size_t a, size_t b) { return a > b ? a : b; }
 
 rk_status reserve(Walk *walk, Buffer *buffer, size_t bytes) {
   if (bytes <= buffer->bytes) return RK_OK;

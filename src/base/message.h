@@ -1,7 +1,9 @@
 // Writing an rk_message.
 #pragma once
 
+#include <errno.h>
 #include <rookery/rookery.h>
+#include <string.h>
 
 // Sets the message, which may be one of the arguments.
 __attribute__((format(printf, 2, 3))) void set_message(rk_message *message, const char *format,
@@ -12,6 +14,11 @@ __attribute__((format(printf, 2, 3))) void set_message(rk_message *message, cons
 
 static inline rk_status out_of_memory(rk_message *message) {
   return failure(message, RK_FAILURE, "out of memory");
+}
+
+// Names the file, and the cause that is in errno.
+static inline rk_status write_failed(rk_message *message, rk_status status, const char *path) {
+  return failure(message, status, "cannot write %s: %s", path, strerror(errno));
 }
 
 // A piece of the user's input that is safe to print: cut short, in printable ASCII.

@@ -74,8 +74,7 @@ static rk_status open_files(Arrays *self, const char *folder, rk_message *messag
   if (status != RK_OK) return status;
   snprintf(path, sizeof path, "%s/labels.csv", folder);
   self->labels = fopen(path, "we");
-  if (!self->labels)
-    return failure(message, RK_BAD_INPUT, "cannot write %s: %s", path, strerror(errno));
+  if (!self->labels) return write_failed(message, RK_BAD_INPUT, path);
   print_label_header(layout->input, self->labels);
   fputs(",error\n", self->labels);
   return RK_OK;

@@ -49,7 +49,7 @@ void print_csv_text(const char *text, FILE *out) {
   free(guarded);
 }
 
-void print_text_cell(const char *text, FILE *out) {
+static void print_text_cell(const char *text, FILE *out) {
   fputc(',', out);
   print_csv_text(text, out);
 }

@@ -13,9 +13,8 @@ bool print_json_row(json_t *row, FILE *out);
 void print_label_header(const rk_input_options *input, FILE *out);
 void print_label_cells(const rk_input_options *input, const rk_record *record, FILE *out);
 
-// A cell that a spreadsheet takes as text; NULL gives an empty one. The second has a comma first.
+// A cell that a spreadsheet takes as text; NULL gives an empty one.
 void print_csv_text(const char *text, FILE *out);
-void print_text_cell(const char *text, FILE *out);
 
 // The last cell of a CSV row, and the line's end.
 void print_error_cell(const rk_record *record, FILE *out);

@@ -31,17 +31,13 @@ static void make_header(const Npy *array, char header[HEADER_BYTES]) {
   header[HEADER_BYTES - 1] = '\n';
 }
 
-static rk_status cannot_write(const char *path, rk_status status, rk_message *message) {
-  return failure(message, status, "cannot write %s: %s", path, strerror(errno));
-}
-
 rk_status open_npy(const char *path, NpyType type, const size_t shape[2], Npy *array,
                    rk_message *message) {
   *array = (Npy){NULL, strdup(path), type, {shape[0], shape[1]}};
   if (!array->path) return out_of_memory(message);
   array->file = fopen(path, "wbe");
   if (!array->file || fseek(array->file, HEADER_BYTES, SEEK_SET) != 0)
-    return cannot_write(path, RK_BAD_INPUT, message);
+    return write_failed(message, RK_BAD_INPUT, path);
   return flush_npy(array, message);
 }
 
@@ -56,7 +52,7 @@ rk_status flush_npy(Npy *array, rk_message *message) {
   make_header(array, header);
   if (fflush(array->file) != 0 || ferror(array->file) ||
       pwrite(fileno(array->file), header, sizeof header, 0) != sizeof header)
-    return cannot_write(array->path, RK_FAILURE, message);
+    return write_failed(message, RK_FAILURE, array->path);
   return RK_OK;
 }
 

@@ -29,10 +29,6 @@ static bool find_place(const char *path, Place *place) {
   return true;
 }
 
-static rk_status refuse(const char *path, rk_status status, rk_message *message) {
-  return failure(message, status, "cannot write %s: %s", path, strerror(errno));
-}
-
 static bool is_same_file(const char *a, const char *b) {
   struct stat first, second;
   return strcmp(a, b) == 0 || (stat(a, &first) == 0 && stat(b, &second) == 0 &&
@@ -42,7 +38,7 @@ static bool is_same_file(const char *a, const char *b) {
 rk_status check_saving(const char *path, const char *const *others, size_t count,
                        rk_message *message) {
   Place place;
-  if (!find_place(path, &place)) return refuse(path, RK_BAD_INPUT, message);
+  if (!find_place(path, &place)) return write_failed(message, RK_BAD_INPUT, path);
   if (!place.draft[0]) return RK_OK;
   for (size_t i = 0; i < count; i++)
     if (others[i] && is_same_file(path, others[i]))
@@ -50,7 +46,8 @@ rk_status check_saving(const char *path, const char *const *others, size_t count
                      path);
   FILE *const draft = fopen(place.draft, "wx");
   if (!draft)
-    return refuse(path, errno == ENOMEM || errno == ENOSPC ? RK_FAILURE : RK_BAD_INPUT, message);
+    return write_failed(message, errno == ENOMEM || errno == ENOSPC ? RK_FAILURE : RK_BAD_INPUT,
+                        path);
   fclose(draft);
   unlink(place.draft);
   return RK_OK;
@@ -68,17 +65,17 @@ static bool copy_all(FILE *from, FILE *to) {
 
 rk_status save_whole(FILE *contents, const char *path, rk_message *message) {
   Place place;
-  if (!find_place(path, &place)) return refuse(path, RK_FAILURE, message);
+  if (!find_place(path, &place)) return write_failed(message, RK_FAILURE, path);
   const bool drafted = place.draft[0];
   FILE *const file = drafted ? fopen(place.draft, "wx") : fopen(path, "w");
-  if (!file) return refuse(path, RK_FAILURE, message);
+  if (!file) return write_failed(message, RK_FAILURE, path);
   if (drafted && place.mode) fchmod(fileno(file), place.mode);
   rk_status status = copy_all(contents, file) && (!drafted || fsync(fileno(file)) == 0)
                          ? RK_OK
-                         : refuse(path, RK_FAILURE, message);
-  if (fclose(file) != 0 && status == RK_OK) status = refuse(path, RK_FAILURE, message);
+                         : write_failed(message, RK_FAILURE, path);
+  if (fclose(file) != 0 && status == RK_OK) status = write_failed(message, RK_FAILURE, path);
   if (drafted && status == RK_OK && rename(place.draft, place.target) != 0)
-    status = refuse(path, RK_FAILURE, message);
+    status = write_failed(message, RK_FAILURE, path);
   if (drafted && status != RK_OK) unlink(place.draft);
   return status;
 }
