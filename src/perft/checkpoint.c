@@ -1,11 +1,16 @@
 #include "src/perft/checkpoint.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include "src/base/count.h"
@@ -44,7 +49,8 @@ static rk_status explain(const Checkpoint *self, rk_message *message) {
     return refusal(self, message, "is damaged: %s", excerpt(text, strlen(text)).text);
   case SQLITE_CANTOPEN:
   case SQLITE_READONLY:
-    return refusal(self, message, "cannot be written: %s", cause ? strerror(cause) : text);
+    return failure(message, RK_BAD_INPUT, "cannot write %s: %s", self->path,
+                   cause ? strerror(cause) : text);
   default:
     return failure(message, RK_FAILURE, "%s: %s. The same command resumes the run", self->path,
                    text);
@@ -88,9 +94,10 @@ static rk_status check_format(Checkpoint *self, sqlite3_stmt *row, rk_message *m
 
 static rk_status check_goal(Checkpoint *self, sqlite3_stmt *row, rk_message *message) {
   const char *const position = column_text(row, 0);
+  if (position[strspn(position, "PNBRQKpnrqkABCDEFGHabcdefghw12345678/- ")])
+    return refusal(self, message, "is damaged: its position is no FEN");
   if (strcmp(position, self->position) != 0)
-    return refusal(self, message, "is a count from another position: %s",
-                   excerpt(position, strlen(position)).text);
+    return refusal(self, message, "is a count from another position: %s", position);
   if (sqlite3_column_int(row, 1) != self->goal.depth)
     return refusal(self, message, "is a count to depth %d, not %d", sqlite3_column_int(row, 1),
                    self->goal.depth);
@@ -116,11 +123,22 @@ static rk_status check_row(Checkpoint *self, const char *sql,
   return status;
 }
 
+// SQLite would drop a final slash, and give another cause for a folder that cannot be written. A
+// file that exists is not opened here: closing it would end the lock of any run in this process.
+static rk_status make_file(const Checkpoint *self, rk_message *message) {
+  struct stat facts;
+  if (stat(self->path, &facts) == 0)
+    return S_ISREG(facts.st_mode) ? RK_OK : refusal(self, message, "is not a regular file");
+  const int descriptor = open(self->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+  if (descriptor < 0)
+    return write_failed(message, errno == ENOSPC || errno == EDQUOT ? RK_FAILURE : RK_BAD_INPUT,
+                        self->path);
+  close(descriptor);
+  return RK_OK;
+}
+
 // In exclusive mode the first transaction's lock is kept. It also undoes a commit that was cut off.
 static rk_status lock_file(Checkpoint *self, bool *empty, rk_message *message) {
-  struct stat facts;
-  if (stat(self->path, &facts) == 0 && !S_ISREG(facts.st_mode))
-    return refusal(self, message, "is not a regular file");
   // SQLite gives a meaning to names such as ":memory:" and "file:x".
   char *const name = sqlite3_mprintf("%s%s", self->path[0] == '/' ? "" : "./", self->path);
   if (!name) return out_of_memory(message);
@@ -130,8 +148,18 @@ static rk_status lock_file(Checkpoint *self, bool *empty, rk_message *message) {
   sqlite3_busy_timeout(self->database, LOCK_WAIT_MS);
   const rk_status status =
       execute(self, "BEGIN EXCLUSIVE; PRAGMA locking_mode = EXCLUSIVE", message);
+  struct stat facts;
   *empty = stat(self->path, &facts) == 0 && facts.st_size == 0;
   return status;
+}
+
+rk_status check_writable(const Checkpoint *self, rk_message *message) {
+  char file[PATH_MAX]; // with its links followed
+  snprintf(file, sizeof file, "%s", sqlite3_db_filename(self->database, "main"));
+  if (faccessat(AT_FDCWD, file, W_OK, AT_EACCESS) != 0)
+    return write_failed(message, RK_BAD_INPUT, self->path);
+  if (faccessat(AT_FDCWD, dirname(file), W_OK, AT_EACCESS) == 0) return RK_OK;
+  return refusal(self, message, "needs a journal in its folder: %s", strerror(errno));
 }
 
 rk_status open_checkpoint(const char *path, const Goal *goal, Checkpoint **checkpoint,
@@ -144,7 +172,8 @@ rk_status open_checkpoint(const char *path, const Goal *goal, Checkpoint **check
   for (int counter = 0; counter < 2; counter++) *strrchr(self->position, ' ') = '\0';
 
   bool empty = false;
-  rk_status status = lock_file(self, &empty, message);
+  rk_status status = make_file(self, message);
+  if (status == RK_OK) status = lock_file(self, &empty, message);
   if (status == RK_OK && !empty)
     status = check_row(
         self, "SELECT * FROM pragma_application_id, pragma_user_version, pragma_quick_check(1)",

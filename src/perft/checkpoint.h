@@ -16,6 +16,9 @@ typedef struct Checkpoint Checkpoint;
 rk_status open_checkpoint(const char *path, const Goal *goal, Checkpoint **checkpoint,
                           size_t *units, rk_message *message);
 
+// A file that can only be read opens too, as a finished one needs no more.
+rk_status check_writable(const Checkpoint *checkpoint, rk_message *message);
+
 // Drops what has not been committed.
 void close_checkpoint(Checkpoint *checkpoint);
 

@@ -98,11 +98,13 @@ rk_status rk_run_open(rk_backend *backend, const rk_game *game, const rk_run_opt
   if (status == RK_OK)
     status = run->facts.units ? read_entries(run, message)
                               : make_entries(run, backend, game, options, message);
+  if (status == RK_OK) list_tasks(run, options->verify);
+  if (status == RK_OK && run->checkpoint && run->tasks > 0)
+    status = check_writable(run->checkpoint, message);
   if (status != RK_OK) {
     rk_run_close(run);
     return status;
   }
-  list_tasks(run, options->verify);
   *opened = run;
   return RK_OK;
 }
