@@ -1,6 +1,7 @@
 #include "src/cli/report.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <omp.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -24,10 +25,10 @@ void note(const char *format, ...) {
   clear_bar();
   va_list arguments;
   va_start(arguments, format);
-  fputs("rookery: ", stderr);
-  vfprintf(stderr, format, arguments);
-  fputc('\n', stderr);
+  char text[PATH_MAX + 2 * sizeof(rk_message)];
+  vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
+  fprintf(stderr, "rookery: %s\n", text); // in one write, as MPI's ranks share a terminal
 }
 
 int finish(rk_status status, const rk_message *message) {
