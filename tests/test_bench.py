@@ -4,32 +4,22 @@ import csv
 import json
 import statistics
 import subprocess
-import sys
-import tempfile
 import unittest
 from pathlib import Path
 
-PROGRAM = Path(sys.argv.pop(1)).resolve()
+from support import PROGRAM, ProgramTest
+
 TARGETS = subprocess.check_output([PROGRAM, "--version"], text=True)
 BACKEND = "device" if "x86_64" in TARGETS else "host"
 
 
-class Bench(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-
-    def rookery(self, *arguments, status=0):
-        command = [PROGRAM, arguments[0], f"--backend={BACKEND}", "--threads=2", *arguments[1:]]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=200, check=False)
-        self.stderr = done.stderr
-        self.assertEqual(done.returncode, status, done.stderr)
-        return done.stdout
+class Bench(ProgramTest):
+    def rookery(self, command, *arguments, **keywords):
+        common = (f"--backend={BACKEND}", "--threads=2")
+        return super().rookery(command, *common, *arguments, **keywords)
 
     def rows(self, *arguments):
-        lines = self.rookery("bench", "--quick", "--json", *arguments).splitlines()
-        return [json.loads(line) for line in lines]
+        return super().rows("bench", "--quick", "--json", *arguments)
 
     def test_names_choose_problems(self):
         def chosen(*arguments):

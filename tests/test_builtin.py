@@ -2,51 +2,38 @@
 
 import gzip
 import itertools
-import json
-import subprocess
-import sys
 import unittest
 from pathlib import Path
 
-PROGRAM = Path(sys.argv.pop(1)).resolve()
+from support import ProgramTest
+
 FILE = Path("src/net/builtin.pb.gz")
 HANGING_QUEEN = "startpos moves e2e4 e7e5 g1f3 d8h4"
-
-
-def rookery(*arguments, lines=()):
-    done = subprocess.run(
-        [PROGRAM, *arguments],
-        input="\n".join(lines),
-        stdout=subprocess.PIPE,
-        text=True,
-        timeout=120,
-        check=True,
-    )
-    return [json.loads(line) for line in done.stdout.splitlines()]
-
-
-def evaluate(*lines, options=()):
-    return rookery("eval", *options, lines=lines)
 
 
 def best(row):
     return max(row["policy"], key=row["policy"].get)
 
 
-class Builtin(unittest.TestCase):
+class Builtin(ProgramTest):
+    def evaluate(self, *lines, options=()):
+        return self.rows("eval", *options, stdin="\n".join(lines))
+
     def assert_rising(self, *lines):
-        values = [row["q"] for row in evaluate(*lines)]
+        values = [row["q"] for row in self.evaluate(*lines)]
         for less, more in itertools.pairwise(values):
             self.assertLess(less + 0.02, more, values)
         return values
 
     def test_is_the_file_and_under_2_mb(self):
         self.assertLess(len(gzip.decompress(FILE.read_bytes())), 2_000_000)
-        self.assertEqual(rookery("net", "--json"), rookery("net", FILE, "--json"))
-        self.assertEqual(evaluate("startpos"), evaluate("startpos", options=("--net", FILE)))
+        self.assertEqual(self.rows("net", "--json"), self.rows("net", FILE, "--json"))
+        self.assertEqual(
+            self.evaluate("startpos"), self.evaluate("startpos", options=("--net", FILE))
+        )
 
     def test_opens_sanely(self):
-        start, reply = evaluate("startpos", "startpos moves e2e4")
+        start, reply = self.evaluate("startpos", "startpos moves e2e4")
         self.assertIn(best(start), ("e2e4", "d2d4", "g1f3", "c2c4"))
         self.assertIn(best(reply), ("e7e5", "c7c5", "e7e6", "c7c6", "d7d5"))
         self.assertLess(max(abs(start["q"]), abs(reply["q"])), 0.2)
@@ -58,7 +45,7 @@ class Builtin(unittest.TestCase):
             "bqnbrkrn/pppp1ppp/8/4p3/3Q4/8/PPPPPPPP/B1NBRKRN b GEge - 0 3": "e5d4",
             "8/8/8/8/8/5k2/1p6/6K1 b - - 0 1": "b2b1q",
         }
-        for (line, move), row in zip(cases.items(), evaluate(*cases), strict=True):
+        for (line, move), row in zip(cases.items(), self.evaluate(*cases), strict=True):
             self.assertEqual(best(row), move, line)
             self.assertGreater(row["q"], 0.4, line)
 
@@ -83,16 +70,14 @@ class Builtin(unittest.TestCase):
         )
 
     def test_needs_no_history(self):
-        (played,) = evaluate(HANGING_QUEEN)
+        (played,) = self.evaluate(HANGING_QUEEN)
         for history in ("fen_only", "no"):
-            (bare,) = evaluate(played["fen"], options=("--history", history))
+            (bare,) = self.evaluate(played["fen"], options=("--history", history))
             self.assertAlmostEqual(bare["q"], played["q"], delta=0.0005)
 
     def test_backends_and_precisions_agree(self):
-        command = [PROGRAM, "diff", "--net", FILE, "--only=net", "--positions=60"]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
-        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        self.assertRegex(done.stdout, "net-fp16 .* ok")
+        report = self.rookery("diff", "--net", FILE, "--only=net", "--positions=60")
+        self.assertRegex(report, "net-fp16 .* ok")
 
 
 if __name__ == "__main__":

@@ -6,34 +6,16 @@ import os
 import pty
 import signal
 import subprocess
-import sys
 import tempfile
 import unittest
 from pathlib import Path
 
-PROGRAM = Path(sys.argv.pop(1)).resolve()
+from support import KIWIPETE, MATED, PROGRAM, ProgramTest
+
 NET = "tests/data/tiny-se-conv.pb.gz"
-KIWIPETE = "r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq - 0 1"
-MATED = "R5k1/5ppp/8/8/8/8/8/4K3 b - - 1 1"
 
 
-class Command(unittest.TestCase):
-    def rookery(self, *arguments, stdin=b"", status=0, program=PROGRAM, **environment):
-        done = subprocess.run(
-            [program, *arguments],
-            input=stdin.encode() if isinstance(stdin, str) else stdin,
-            capture_output=True,
-            env={**os.environ, **environment},
-            timeout=120,
-            check=False,
-        )
-        self.stderr = done.stderr.decode(errors="replace")
-        self.assertEqual(done.returncode, status, self.stderr)
-        return done.stdout.decode()
-
-    def rows(self, *arguments, **keywords):
-        return [json.loads(line) for line in self.rookery(*arguments, **keywords).splitlines()]
-
+class Command(ProgramTest):
     def test_perft_prints_as_stockfish_does(self):
         lines = self.rookery("perft", "3", "--divide").splitlines()
         self.assertEqual((lines[0], lines[20:]), ("a2a3: 380", ["", "Nodes searched: 8902"]))
@@ -53,11 +35,18 @@ class Command(unittest.TestCase):
             self.assertGreater(row["seconds"], 0)
         self.assertEqual(row["stats"]["total_checks"], "3")
 
+    def test_a_note_is_one_write(self):
+        """Or those of MPI's ranks would be mixed. This pipe keeps writes apart."""
+        reader, writer = os.pipe2(os.O_DIRECT)
+        with open(reader, "rb", buffering=0) as notes, open(writer, "wb") as pipe:
+            self.rookery("perft", "1", "--moves=e2e5", "--backend=host", status=2, stderr=pipe)
+            self.assertRegex(notes.read(4096), b"^rookery: .*illegal.*\n$")
+
     def test_perftree_script(self):
         script = PROGRAM.with_name("rookery-perftree")
         fen = "7k/8/8/8/8/8/8/K7 w - - 0 1"
-        self.assertEqual(self.rookery("2", fen, program=script), "a1a2 3\na1b1 3\na1b2 3\n\n9\n")
-        self.assertEqual(self.rookery("1", fen, "a1b2 h8h7", program=script)[-4:], "\n\n8\n")
+        self.assertEqual(self.finish([script, "2", fen]), "a1a2 3\na1b1 3\na1b2 3\n\n9\n")
+        self.assertEqual(self.finish([script, "1", fen, "a1b2 h8h7"])[-4:], "\n\n8\n")
 
     def test_unique(self):
         self.assertTrue(self.rookery("unique", "3").endswith("\nDistinct positions: 5362\n"))
@@ -83,7 +72,10 @@ class Command(unittest.TestCase):
     def test_the_device_backend_never_falls_back(self):
         for command in (["perft", "1"], ["moves"], ["diff"], ["eval", "--net", NET]):
             out = self.rookery(
-                *command, "--backend=device", status=3, OMP_TARGET_OFFLOAD="disabled"
+                *command,
+                "--backend=device",
+                status=3,
+                env={**os.environ, "OMP_TARGET_OFFLOAD": "disabled"},
             )
             self.assertEqual(out, "")
             self.assertIn("OMP_TARGET_OFFLOAD=disabled", self.stderr)

@@ -6,19 +6,15 @@ import os
 import resource
 import shlex
 import shutil
-import subprocess
-import sys
-import tempfile
 import unittest
-from pathlib import Path
 from xml.etree import ElementTree
 
-PROGRAM = Path(sys.argv.pop(1)).resolve()
+from support import KIWIPETE, PROGRAM, ProgramTest, json_lines
+
 TOY = PROGRAM.parent / "tests/toy_engine"
 STOCKFISH = shutil.which("stockfish", path=os.environ["PATH"] + ":/usr/games")
 NET = "tests/fuzz/seeds/net/tower"
 SAMPLE = "tests/data/record-1.jsonl.gz"
-KIWIPETE = "r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq - 0 1"
 
 
 def toy(fault):
@@ -29,28 +25,12 @@ def men(line):
     return sorted(letter.lower() for letter in line.split()[0] if letter.isalpha())
 
 
-class Diff(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-
-    def diff(self, *arguments, status=0, stdin=b"", **keywords):
-        done = subprocess.run(
-            [PROGRAM, "diff", *arguments],
-            input=stdin,
-            capture_output=True,
-            timeout=300,
-            check=False,
-            **keywords,
-        )
-        self.stderr = done.stderr.decode(errors="replace")
-        self.assertEqual(done.returncode, status, self.stderr + done.stdout.decode())
-        return done.stdout.decode()
+class Diff(ProgramTest):
+    def diff(self, *arguments, **keywords):
+        return self.rookery("diff", *arguments, **keywords)
 
     def rows(self, *arguments, **keywords):
-        lines = self.diff(*arguments, "--json", **keywords).splitlines()
-        return [json.loads(line) for line in lines]
+        return json_lines(self.diff(*arguments, "--json", **keywords))
 
     def reproduce(self, row):
         (again,) = self.rows(*shlex.split(row["reproduce"])[2:], status=1)

@@ -4,21 +4,17 @@ import array
 import ast
 import csv
 import io
-import json
 import math
 import os
 import pty
-import subprocess
-import sys
-import tempfile
 import unittest
 from pathlib import Path
 
-PROGRAM = Path(sys.argv.pop(1)).resolve()
+from support import MATED, ProgramTest
+
 NET = "tests/data/tiny-se-conv.pb.gz"
 EVAL = ("eval", "--net", NET, "--precision", "fp32")
 START = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1"
-MATED = "R5k1/5ppp/8/8/8/8/8/4K3 b - - 1 1"
 GAMES = (
     b'[Event "A, \\"B\\""]\n[White "R\xe9ti"]\n\n1. e4 { [%clk 0:01:00] } e5 1-0\n\n'
     b'[Event "bad"]\n\n1. e5 *\n\n'
@@ -41,28 +37,7 @@ def best_first(policy):
     return sorted(policy, key=lambda move: -policy[move][1])
 
 
-class Eval(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-
-    def rookery(self, *arguments, stdin=b"", status=0, stdout=subprocess.PIPE):
-        done = subprocess.run(
-            [PROGRAM, *arguments],
-            input=stdin.encode() if isinstance(stdin, str) else stdin,
-            stdout=stdout,
-            stderr=subprocess.PIPE,
-            timeout=120,
-            check=False,
-        )
-        self.stderr = done.stderr.decode(errors="replace")
-        self.assertEqual(done.returncode, status, self.stderr)
-        return (done.stdout or b"").decode()
-
-    def rows(self, *arguments, **keywords):
-        return [json.loads(line) for line in self.rookery(*arguments, **keywords).splitlines()]
-
+class Eval(ProgramTest):
     def table(self, *arguments, **keywords):
         text = self.rookery(*EVAL, "--format", "csv", *arguments, **keywords)
         rows = list(csv.DictReader(io.StringIO(text)))

@@ -8,12 +8,10 @@ import os
 import re
 import resource
 import subprocess
-import sys
-import tempfile
 import unittest
-from pathlib import Path
 
-PROGRAM = Path(sys.argv.pop(1)).resolve()
+from support import PROGRAM, ProgramTest
+
 SHIM = PROGRAM.parent / "tests/libscarce_memory.so"
 NET = "tests/fuzz/seeds/net/tower"
 GAME = gzip.compress(b'[White "A"]\n1. e4 *')
@@ -42,12 +40,7 @@ def run(arguments, stdin=b"", stdout=subprocess.PIPE, **keywords):
     )
 
 
-class Resources(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-
+class Resources(ProgramTest):
     def assert_fails(self, done, cause):
         self.assertEqual(done.returncode, 3, (done.args, done.stderr))
         self.assertIn(cause, done.stderr, done.args)

@@ -105,6 +105,44 @@ TEST(units_add_up_to_the_whole) {
   }
 }
 
+// Of every kind of position, with and without each of divide, stats and recounts. The plain count
+// has no pattern, and the tests of perft hold it against the reference.
+TEST(split_counts_equal_plain_ones_in_random_positions) {
+  enum { POSITIONS = 240, NODES = 100000 }; // each goes deeper until it has that many
+  static rk_run_result split;
+  rk_backend *alone; // threads would only wait for each other, on work this small
+  assert_ok(
+      rk_backend_open(&(rk_backend_options){RK_BACKEND_HOST, .threads = 1}, &alone, &message));
+  Games games;
+  assert_ok(random_positions(11, GAMES_ALL, POSITIONS, &games, &message));
+  Random random = {3};
+  size_t units = 0;
+  for (size_t i = 0; i < games.count; i++) {
+    rk_run_options options = {.divide = random_below(&random, 2),
+                              .stats = random_below(&random, 2),
+                              .verify = random_below(&random, 2) * 0.05,
+                              .units = 2 + random_below(&random, 14)};
+    rk_count plain[RK_STAT_COUNT] = {0};
+    do {
+      options.perft.depth++;
+      assert_ok((options.stats ? rk_perft_stats : rk_perft)(alone, game_list(games) + i, 1,
+                                                            &options.perft, plain, &message));
+    } while (options.perft.depth < 9 && plain[0].low < NODES / (options.stats ? 20 : 1));
+
+    rk_run *run;
+    assert_ok(rk_run_open(alone, games.games[i], &options, &run, &message));
+    assert_ok(rk_run_count(run, &alone, 1, &message));
+    assert_ok(rk_run_finish(run, &split, &message));
+    units += rk_run_describe(run).units;
+    rk_run_close(run);
+    if (memcmp(split.totals, plain, sizeof plain) != 0)
+      fail_msg("%s, depth %d", game_text(games.games[i]), options.perft.depth);
+  }
+  assert_true(units > 4 * POSITIONS);
+  free_games(games);
+  rk_backend_close(alone);
+}
+
 static size_t chosen_units(const char *fen, rk_run_options options) {
   rk_run *const run = open_run(fen, options);
   const size_t units = rk_run_describe(run).units;
@@ -222,6 +260,7 @@ int runs_tests(void) {
       cmocka_unit_test(no_position_on_the_way_to_a_pattern_is_pruned),
       cmocka_unit_test(a_unit_is_the_same_on_every_backend),
       cmocka_unit_test(units_add_up_to_the_whole),
+      cmocka_unit_test(split_counts_equal_plain_ones_in_random_positions),
       cmocka_unit_test(the_number_of_units_follows_the_work),
       cmocka_unit_test(a_cancelled_run_resumes_on_each_backend),
       cmocka_unit_test(a_lost_device_loses_only_its_unit),

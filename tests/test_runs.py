@@ -10,16 +10,14 @@ import shutil
 import signal
 import sqlite3
 import subprocess
-import sys
-import tempfile
 import time
 import unittest
 from pathlib import Path
 
-PROGRAM = Path(sys.argv.pop(1)).resolve()
+from support import KIWIPETE, PROGRAM, ProgramTest
+
 MPI_PROGRAM = PROGRAM.with_name("rookery-mpi")
 SAMPLE = Path("tests/data/checkpoint-v1.db").resolve()
-KIWIPETE = "r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq - 0 1"
 SAMPLE_COUNT = ["4", "--fen", KIWIPETE, "--divide", "--stats"]
 HOST = ["--backend=host", "--threads=1"]
 SLOW = ["6", "--units=100", "--backend=ref", "--threads=1"]
@@ -39,22 +37,14 @@ LISTED = subprocess.run([PROGRAM, "devices"], check=True, **PIPES).stdout
 DEVICES = len(re.findall(r"^device \d+: (?!unusable)", LISTED, re.MULTILINE))
 
 
-class Runs(unittest.TestCase):
+class Runs(ProgramTest):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
+        super().setUp()
         self.file = self.folder / "run's.db"
         self.kept = ["--checkpoint", self.file]
 
-    def finish(self, command, status=0, **keywords):
-        done = subprocess.run(command, timeout=120, check=False, **PIPES, **keywords)
-        self.stderr = done.stderr
-        self.assertEqual(done.returncode, status, done.stderr)
-        return done.stdout
-
     def perft(self, *arguments, **keywords):
-        return self.finish([PROGRAM, "perft", *arguments], **keywords)
+        return self.rookery("perft", *arguments, **keywords)
 
     def counted(self):
         return int(re.search(r"(\d+) of \d+ units are counted", self.stderr)[1])
@@ -150,7 +140,7 @@ class Checkpoints(Runs):
 
     def test_another_count_is_refused(self):
         shutil.copy(SAMPLE, self.file)
-        self.assert_refused("another position: r3k2r/", [*SAMPLE_COUNT, "--moves=a2a3"])
+        self.assert_refused(f"another position: {KIWIPETE[:-4]}\n", [*SAMPLE_COUNT, "--moves=a2a3"])
         self.assert_refused("depth 4, not 5", ["5", *SAMPLE_COUNT[1:]])
         self.assert_refused("with --divide and with --stats", SAMPLE_COUNT[:-1])
 
@@ -161,6 +151,7 @@ class Checkpoints(Runs):
             ("UPDATE run SET units = 7", "unit 0 fails"),
             ("UPDATE run SET units = 1e12", "is damaged"),
             ("DELETE FROM units WHERE number = 7", "a row is missing"),
+            ("UPDATE run SET position = char(27)", "its position is no FEN"),
             ("DROP TABLE units", "is damaged"),
             ("PRAGMA user_version = 2", "format version 2"),
             ("PRAGMA application_id = 0", "not a checkpoint"),
@@ -174,15 +165,38 @@ class Checkpoints(Runs):
             self.assert_refused("not a checkpoint" if len(content) < 1000 else "damaged")
 
     def test_any_name_is_a_file(self):
-        for name in (":memory:", "file:a?mode=memory"):
+        for name in (":memory:", "file:a?mode=memory", "a #b%20", "-"):
             self.perft("2", "--checkpoint", name, *HOST, cwd=self.folder)
             self.assertTrue((self.folder / name).read_bytes().startswith(b"SQLite"))
+
+    def test_what_cannot_be_written_is_refused_before_any_counting(self):
+        # Root may write anything, until it gives up that power.
+        program = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0) + [PROGRAM]
+        command = [*program, "perft", *SAMPLE_COUNT, *HOST, "--checkpoint"]
+        finished = self.folder / "finished.db"
+        for copy in (self.file, finished):
+            shutil.copy(SAMPLE, copy)
+        total = self.finish([*command, finished])
+        self.addCleanup(self.folder.chmod, 0o700)
+        for file_mode, folder_mode, path, cause in [
+            (0o400, 0o700, self.file, f"cannot write {self.file}"),
+            (0o600, 0o500, self.file, "needs a journal in its folder"),
+            (0o400, 0o500, self.folder / "new.db", "new.db"),
+        ]:
+            self.file.chmod(file_mode)
+            finished.chmod(file_mode)
+            self.folder.chmod(folder_mode)
+            self.finish([*command, path], status=2)
+            self.assertIn(f"{cause}: Permission denied", self.stderr)
+            self.assertNotIn("units are counted", self.stderr)
+            self.assertEqual(self.finish([*command, finished]), total)
 
     def test_bad_usage(self):
         for flag, cause in [
             ("--checkpoint=", "name is empty"),
             (f"--checkpoint={self.folder}", "not a regular file"),
             (f"--checkpoint={self.folder}/absent/a.db", "No such file"),
+            (f"--checkpoint={self.folder}/absent/", "Is a directory"),
             ("--verify=5", "from 0 to 1"),
             ("--verify=nan", "from 0 to 1"),
             ("--units=65537", "limit of 65536"),
@@ -190,7 +204,8 @@ class Checkpoints(Runs):
         ]:
             self.perft("5", flag, *HOST, status=2)
             self.assertIn(cause, self.stderr)
-        self.finish([PROGRAM, "unique", "1", "--device=all"], status=2)
+        self.assertEqual(list(self.folder.iterdir()), [])
+        self.rookery("unique", "1", "--device=all", status=2)
 
 
 class Devices(Runs):

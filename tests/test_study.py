@@ -9,14 +9,14 @@ import io
 import json
 import re
 import sys
-import tempfile
 import unittest
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from unittest import mock
 from xml.etree import ElementTree
 
-PROGRAM = Path(sys.argv.pop(1)).resolve()
+from support import PROGRAM, ProgramTest
+
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "bench"))
 
 from portability import baseline, command, metrics, results, source  # noqa: E402
@@ -36,11 +36,9 @@ def timed(*times, **cells):
     return row(fom=1 / median, seconds=median, raw_seconds=" ".join(map(str, times)), **cells)
 
 
-class StudyTest(unittest.TestCase):
+class StudyTest(ProgramTest):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
+        super().setUp()
         self.csv = self.folder / "results.csv"
 
     def study(self, *arguments, status=0):
@@ -115,7 +113,7 @@ class Files(StudyTest):
             )
 
 
-class Metrics(unittest.TestCase):
+class Metrics(ProgramTest):
     def test_efficiencies(self):
         study = metrics.Study(
             [
