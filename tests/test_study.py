@@ -98,6 +98,14 @@ class Files(StudyTest):
         merged = [(r["platform"], r["status"], r["mine"]) for r in results.read([self.csv])]
         self.assertEqual(merged, [("G", "failed", ""), ("H", "ok", "kept")])
 
+    def test_debian_12s_matplotlib_is_named_as_too_old(self):
+        old = mock.patch.multiple("matplotlib", __version__="3.6.3", __version_info__=(3, 6, 3))
+        with old, mock.patch.dict(sys.modules):
+            for name in [name for name in sys.modules if name.startswith("portability")]:
+                del sys.modules[name]
+            said = self.study("report", SAMPLE, "--folder", self.folder, status=3)
+        self.assertRegex(said, "3.7 or later.*3.6.3")
+
     def test_text_stays_text(self):
         name = '=<script>"$a_{$", é\n&'
         rows = [row(platform=name), row(platform=name, application=name, kind="peer", detail=name)]

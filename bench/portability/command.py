@@ -139,8 +139,8 @@ def main() -> int:
     except InputError as error:
         note(str(error))
         return BAD_INPUT
-    except ModuleNotFoundError as error:
-        note(f"the report needs matplotlib (python3-matplotlib, or from pip): {error}")
+    except ImportError as error:
+        note(f"the report needs matplotlib 3.7 or later, such as pip's: {error}")
     except (OSError, subprocess.CalledProcessError) as error:
         note(str(error))
     except KeyboardInterrupt:

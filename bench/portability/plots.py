@@ -14,6 +14,9 @@ from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter, Percen
 from portability.metrics import Study, cascade, roofline_point
 from portability.results import Row, group
 
+if matplotlib.__version_info__ < (3, 7):  # which first puts a legend outside the panels
+    raise ImportError(f"this one is {matplotlib.__version__}")
+
 COLOURS = "#0072b2 #d55e00 #009e73 #cc79a7 #e69f00 #56b4e9 #444444 #8c6d31 #7b3fbf #999933".split()
 MARKERS = "osD^vP"
 GREY = "#999999"
