@@ -4,6 +4,7 @@
 
 #include "cpu_ref/tree.h"
 #include "src/base/message.h"
+#include "src/base/sizes.h"
 #include "src/chess/game.h"
 
 enum { NODE_BYTES = 1400, DEFAULT_MEMORY = 1 << 30 };
@@ -17,8 +18,6 @@ typedef struct {
   RefTree *trees;
   RefLeaf *leaves;
 } RefForest;
-
-static size_t least(size_t a, size_t b) { return a < b ? a : b; }
 
 // Returns how many nodes it had.
 static uint32_t free_nodes(RefNode *node) { // NOLINT(misc-no-recursion)

@@ -11,11 +11,10 @@ import resource
 import shutil
 import signal
 import subprocess
-import sys
-import tempfile
 import unittest
 from collections import Counter
-from pathlib import Path
+
+from support import KIWIPETE, MATED, PROGRAM, ProgramTest
 
 try:
     import chess
@@ -23,13 +22,11 @@ try:
 except ImportError:
     chess = None
 
-PROGRAM = Path(sys.argv.pop(1)).resolve()
 NET = "tests/data/tiny-encoder-plain.pb.gz"  # the quickest
 COMMON = ("--net", NET, "--threads=1", "--precision=fp32")
 ANALYSE, SELFPLAY = ("analyse", *COMMON), ("selfplay", *COMMON)
 PGN_EXTRACT = shutil.which("pgn-extract", path=os.environ["PATH"] + ":/usr/games")
 
-MATED = "R5k1/5ppp/8/8/8/8/8/4K3 b - - 1 1"
 STALEMATE = "7k/5Q2/6K1/8/8/8/8/8 b - - 0 1"
 MATE_IN_1 = "6k1/5ppp/8/8/8/8/8/R3K3 w - - 0 1"
 TWO_MATES = "1r1r2k1/8/8/8/8/8/5PPP/6K1 b - - 0 7"
@@ -40,7 +37,7 @@ BARE_KINGS = "7k/8/8/8/8/8/1q6/K7 w - - 0 1"  # after the only move
 LAST_CHANCE = "7k/8/8/8/8/8/R7/K7 w - - 99 80"
 REPEATED = "startpos moves g1f3 g8f6 f3g1 f6g8 g1f3 g8f6 f3g1 f6g8"
 LINES = [
-    "r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq - 0 1",
+    KIWIPETE,
     "n1n5/PPPk4/8/8/8/8/4Kppp/5N1N b - - 0 1",
     "6k1/8/8/Q2Q4/8/8/Q2Q1N1N/K5N1 b - - 0 1 moves g8h8",  # files, ranks and both tell them apart
     "4r1k1/8/8/8/8/8/N3N3/4K3 w - - 0 1",  # a pinned knight is no rival
@@ -82,24 +79,10 @@ def move_of(bits):
     return chess.Move(bits & 63, bits >> 6 & 63, (bits >> 12) + 1 if bits >> 12 else None)
 
 
-class Play(unittest.TestCase):
+class Play(ProgramTest):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
+        super().setUp()
         self.pgn, self.rows_folder = self.folder / "games.pgn", self.folder / "rows"
-
-    def rookery(self, *arguments, stdin="", status=0, **keywords):
-        keywords = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **keywords}
-        done = subprocess.run(
-            [PROGRAM, *arguments], input=stdin, text=True, timeout=300, check=False, **keywords
-        )
-        self.stderr = done.stderr
-        self.assertEqual(done.returncode, status, self.stderr)
-        return done.stdout
-
-    def rows(self, *arguments, **keywords):
-        return [json.loads(line) for line in self.rookery(*arguments, **keywords).splitlines()]
 
     def from_openings(self, openings, *flags, **keywords):
         return self.rookery(

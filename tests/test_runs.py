@@ -172,6 +172,8 @@ class Checkpoints(Runs):
     def test_what_cannot_be_written_is_refused_before_any_counting(self):
         # Root may write anything, until it gives up that power.
         program = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0) + [PROGRAM]
+        if subprocess.run([*program[:-1], "true"], check=False).returncode != 0:
+            self.skipTest("root cannot give up its power here")
         command = [*program, "perft", *SAMPLE_COUNT, *HOST, "--checkpoint"]
         finished = self.folder / "finished.db"
         for copy in (self.file, finished):

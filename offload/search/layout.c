@@ -5,15 +5,13 @@
 #include "offload/platform/vendor.h"
 #include "offload/search/forest.h"
 #include "src/base/message.h"
+#include "src/base/sizes.h"
 
 enum {
   USUAL_EDGES = 40, // of a node, where the memory sets the size of a tree
   AMPLE_EDGES = 96, // where the nodes asked for do
   LEAST_TREE_BYTES = LEAST_SEARCH_MEMORY / 2,
 };
-
-static size_t least(size_t a, size_t b) { return a < b ? a : b; }
-static size_t most(size_t a, size_t b) { return a > b ? a : b; }
 
 // A GPU's counts are whole waves of the tower's kernel, and one tree's step takes a few
 // milliseconds at most. A CPU thread's share of a batch stays in its cache.

@@ -19,10 +19,6 @@ rk_status check_game_files(const Options *options, rk_message *message) {
   return check_saving(play->out, inputs, LENGTH(inputs), message);
 }
 
-static rk_status cannot_write(const GameFiles *files, rk_status status, rk_message *message) {
-  return failure(message, status, "cannot write %s: %s", files->options->play.out, strerror(errno));
-}
-
 static rk_status name_games(const Options *options, GameFiles *files, rk_message *message) {
   char player[256];
   snprintf(player, sizeof player, "Rookery " RK_VERSION " (%.200s, %u nodes)",
@@ -42,14 +38,14 @@ rk_status open_game_files(const Options *options, const Openings *openings, Game
   const PlayChoices *const play = &options->play;
   if (play->training) mkdir(play->training, 0777); // --out may be in it; a failure shows below
   *files = (GameFiles){options, openings, play->out ? fopen(play->out, "ae") : stdout};
-  if (!files->pgn) return cannot_write(files, RK_BAD_INPUT, message);
+  if (!files->pgn) return write_failed(message, RK_BAD_INPUT, files->options->play.out);
   if (play->out) setvbuf(files->pgn, NULL, _IONBF, 0); // so no text is left over after a failure
   rk_status status = name_games(options, files, message);
   if (status == RK_OK && play->training)
     status = rk_training_open(play->training, play->overwrite, &files->training, message);
   // A pipe or a device cannot be emptied, and need not be.
   if (status == RK_OK && play->out && ftruncate(fileno(files->pgn), 0) != 0 && errno != EINVAL)
-    return cannot_write(files, RK_FAILURE, message);
+    return write_failed(message, RK_FAILURE, files->options->play.out);
   return status;
 }
 
@@ -101,5 +97,5 @@ rk_status close_game_files(GameFiles *files, rk_message *message) {
   free(files->event);
   free(files->player);
   const bool closed = !files->pgn || files->pgn == stdout || fclose(files->pgn) == 0;
-  return closed ? RK_OK : cannot_write(files, RK_FAILURE, message);
+  return closed ? RK_OK : write_failed(message, RK_FAILURE, files->options->play.out);
 }

@@ -152,8 +152,7 @@ rk_status rk_training_flush(rk_training *training, rk_message *message) {
   Npy *const arrays = training->arrays;
   for (ArrayName name = 0; name < ARRAY_COUNT; name++)
     if (fflush(arrays[name].file) != 0 || ferror(arrays[name].file))
-      return failure(message, RK_FAILURE, "cannot write %s: %s", arrays[name].path,
-                     strerror(errno));
+      return write_failed(message, RK_FAILURE, arrays[name].path);
   rk_status status = RK_OK;
   for (ArrayName name = 0; status == RK_OK && name < ARRAY_COUNT; name++)
     status = flush_npy(&arrays[name], message);

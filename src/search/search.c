@@ -5,6 +5,7 @@
 
 #include "src/base/array.h"
 #include "src/base/message.h"
+#include "src/base/sizes.h"
 #include "src/chess/game.h"
 
 static rk_status check_options(const rk_search_options *options, rk_message *message) {
@@ -168,8 +169,6 @@ rk_status alter_roots(rk_search *search, rk_message *message) {
                   &state, message);
 }
 
-static uint32_t least(uint32_t a, uint32_t b) { return a < b ? a : b; }
-
 static Quota quota_for(const rk_search *search, uint32_t tree, uint32_t leaves) {
   const TreeState *const state = &search->states[tree];
   leaves = least(leaves, state->room);
@@ -195,9 +194,9 @@ rk_status rk_search_step(rk_search *search, uint32_t nodes, int leaves, rk_searc
     search->quotas[i] = quota_for(search, search->quotas[i].tree, each);
 
   rk_status status = RK_OK;
-  for (uint32_t first = 0, most = forest->batch / each; status == RK_OK && first < count;
-       first += most)
-    status = search->operations->grow(forest, search->quotas + first, least(count - first, most),
+  for (uint32_t first = 0, fitting = forest->batch / each; status == RK_OK && first < count;
+       first += fitting)
+    status = search->operations->grow(forest, search->quotas + first, least(count - first, fitting),
                                       search->states, message);
   return conclude(search, status, state, message);
 }
