@@ -17,39 +17,30 @@ static rk_game *game_of(const Row *row) {
 
 typedef float Planes[INPUT_PLANES][64];
 
-static void make_planes(rk_backend *backend, const rk_game *game, int format, Planes planes) {
-  if (backend == ref) {
+// The reference has no evaluator here.
+static void make_planes(rk_evaluator *evaluator, const rk_game *game, int format, Planes planes) {
+  if (!evaluator) {
     assert_true(ref_planes(game, format, RK_HISTORY_FEN_ONLY, planes) >= 0);
     return;
   }
-  rk_net *net;
-  assert_ok(planes_net(format, &net, &message));
-  rk_evaluator *evaluator;
   rk_evaluation result;
-  assert_ok(rk_evaluator_open(backend, net,
-                              &(rk_eval_options){RK_PRECISION_FP32, .embedding = true}, &evaluator,
-                              &message));
   assert_ok(rk_evaluate(evaluator, &game, 1, &result, &message));
   for (int i = 0; i < INPUT_PLANES * 64; i++)
     planes[i % INPUT_PLANES][i / INPUT_PLANES] = result.embedding[i];
-  rk_evaluator_close(evaluator);
-  rk_net_free(net);
 }
 
-static void check_planes(const Row *row, int format) {
+static void check_planes(rk_backend *backend, rk_evaluator *evaluator, const Row *row, int format) {
   rk_game *const game = game_of(row);
-  FOR_ALL_BACKENDS (backend) {
-    Planes planes;
-    make_planes(backend, game, format, planes);
-    char *next = row->cells[6];
-    for (int plane = 0; plane < INPUT_PLANES; plane++) {
-      const uint64_t mask = strtoull(next, &next, 16);
-      const float value = plane == 109 ? strtof(row->cells[5], NULL) : 1;
-      for (int square = 0; square < 64; square++)
-        if (planes[plane][square] != (mask >> square & 1 ? value : 0))
-          fail_msg("%s, format %d, %s: plane %d, square %d", backend->name, format, row->cells[0],
-                   plane, square);
-    }
+  Planes planes;
+  make_planes(evaluator, game, format, planes);
+  char *next = row->cells[6];
+  for (int plane = 0; plane < INPUT_PLANES; plane++) {
+    const uint64_t mask = strtoull(next, &next, 16);
+    const float value = plane == 109 ? strtof(row->cells[5], NULL) : 1;
+    for (int square = 0; square < 64; square++)
+      if (planes[plane][square] != (mask >> square & 1 ? value : 0))
+        fail_msg("%s, format %d, %s: plane %d, square %d", rk_backend_name(backend), format,
+                 row->cells[0], plane, square);
   }
   rk_game_free(game);
 }
@@ -59,11 +50,22 @@ TEST(the_planes_are_lc0s_in_every_format) {
   for (size_t i = 0; i < LENGTH(formats); i++) {
     char path[64];
     snprintf(path, sizeof path, "tests/data/planes-%d.tsv", formats[i]);
-    FILE *const file = open_data(path);
-    int rows = 0;
-    for (Row row; read_row(file, '\t', &row); rows++) check_planes(&row, formats[i]);
-    fclose(file);
-    assert_int_equal(rows, POSITIONS);
+    rk_net *net;
+    assert_ok(planes_net(formats[i], &net, &message));
+    FOR_ALL_BACKENDS (backend) {
+      const rk_eval_options options = {RK_PRECISION_FP32, .embedding = true};
+      rk_evaluator *evaluator = NULL;
+      if (backend != ref)
+        assert_ok(rk_evaluator_open(backend, net, &options, &evaluator, &message));
+      FILE *const file = open_data(path);
+      int rows = 0;
+      for (Row row; read_row(file, '\t', &row); rows++)
+        check_planes(backend, evaluator, &row, formats[i]);
+      fclose(file);
+      assert_int_equal(rows, POSITIONS);
+      rk_evaluator_close(evaluator);
+    }
+    rk_net_free(net);
   }
 }
 

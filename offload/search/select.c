@@ -101,12 +101,11 @@ typedef struct {
   uint32_t index, rank;
 } Choice;
 
-// Runs `statement` for each of this lane's bidders. The loop over those held is unrolled on a GPU,
-// which keeps them in registers.
+// Runs `statement` for each of this lane's bidders. Those held have a loop of their own, which a
+// GPU's compiler unrolls to keep them in registers.
 // NOLINTBEGIN(bugprone-macro-parentheses): `index` is declared here
 #define EACH_BIDDER(auction, held, bidder, index, statement)                                       \
   do {                                                                                             \
-    GPU_UNROLL                                                                                     \
     for (int slot = 0; slot < HELD; slot++) {                                                      \
       const int index = slot * LANES + lane_index();                                               \
       if ((index) >= (auction)->count) break;                                                      \
@@ -144,7 +143,6 @@ INLINE uint64_t larger(uint64_t a, uint64_t b) { return a > b ? a : b; }
 // The bid that has `rank` better ones.
 INLINE Choice choose(const Auction *auction, uint32_t rank) {
   Bidder held[HELD];
-  GPU_UNROLL
   for (int slot = 0; slot < HELD; slot++)
     if (slot * LANES < auction->count) held[slot] = bidder_of(auction, slot * LANES + lane_index());
   const Choice first = best_below(auction, held, NO_LIMIT, 1);
