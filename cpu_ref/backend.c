@@ -31,16 +31,22 @@ static rk_status legal_moves(rk_backend *backend, const rk_game *const *games, s
   return RK_OK;
 }
 
+rk_status ref_prepare_networks(rk_precision precision, rk_message *message) {
+  if (precision != RK_PRECISION_FP32)
+    return failure(message, RK_BAD_INPUT, "the reference computes in fp32 only");
+  openblas_set_num_threads(1); // the positions are shared out instead
+  return RK_OK;
+}
+
 static rk_status open_evaluator(rk_backend *backend, const rk_net *net,
                                 const rk_eval_options *options, rk_evaluator **evaluator,
                                 rk_message *message) {
-  if (options->precision != RK_PRECISION_FP32)
-    return failure(message, RK_BAD_INPUT, "the reference computes in fp32 only");
+  const rk_status status = ref_prepare_networks(options->precision, message);
+  if (status != RK_OK) return status;
   RefEvaluator *const self = malloc(sizeof *self);
   if (!self) return out_of_memory(message);
   *self = (RefEvaluator){{backend, *options}, net};
   *evaluator = &self->base;
-  openblas_set_num_threads(1); // the positions are shared out instead
   return RK_OK;
 }
 

@@ -1,11 +1,9 @@
 // The `ref` backend's search trees.
-#include <cblas.h>
 #include <stdlib.h>
 
 #include "cpu_ref/tree.h"
 #include "src/base/message.h"
 #include "src/base/sizes.h"
-#include "src/chess/game.h"
 
 enum { NODE_BYTES = 1400, DEFAULT_MEMORY = 1 << 30 };
 
@@ -45,8 +43,8 @@ static void close_forest(Forest *forest) {
 static rk_status open_forest(rk_backend *backend, const rk_net *net,
                              const rk_search_options *options, Forest **forest,
                              rk_message *message) {
-  if (options->precision != RK_PRECISION_FP32)
-    return failure(message, RK_BAD_INPUT, "the reference computes in fp32 only");
+  const rk_status status = ref_prepare_networks(options->precision, message);
+  if (status != RK_OK) return status;
   RefForest *const self = malloc(sizeof *self);
   if (!self) return out_of_memory(message);
   const int threads = ((RefBackend *)backend)->threads;
@@ -67,7 +65,6 @@ static rk_status open_forest(rk_backend *backend, const rk_net *net,
     close_forest(&self->base);
     return out_of_memory(message);
   }
-  openblas_set_num_threads(1); // the leaves are shared out instead
   *forest = &self->base;
   return RK_OK;
 }
@@ -115,7 +112,7 @@ static rk_status plant(Forest *forest, const rk_game *const *games, size_t count
   for (size_t i = 0; status == RK_OK && i < count; i++) {
     clear_tree(&self->trees[i]);
     self->leaves[i] = (RefLeaf){&self->trees[i]};
-    status = copy_game(games[i], &self->trees[i].game, message);
+    status = rk_game_copy(games[i], &self->trees[i].game, message);
   }
   if (status == RK_OK) status = visit_leaves(self, count, message);
   for (size_t i = 0; status == RK_OK && i < count; i++) states[i] = state_of(self, &self->trees[i]);

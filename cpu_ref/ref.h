@@ -30,6 +30,9 @@ int ref_transformed(int square, int transform);
 
 int ref_policy_index(const RefBoard *board, int transform, RefMove move);
 
+// Comes before ref_evaluate. Refuses any precision but fp32.
+rk_status ref_prepare_networks(rk_precision precision, rk_message *message);
+
 // Evaluates one game. `policy` has room for its legal moves, and `embedding` may be NULL. False if
 // there is no memory.
 bool ref_evaluate(const rk_net *net, const rk_game *game, rk_history fill,

@@ -55,7 +55,7 @@ rk_status rk_legal_moves(rk_backend *backend, const rk_game *const *games, size_
 
 rk_status report_progress(const rk_perft_options *options, double done, rk_message *message) {
   if (!options->progress || options->progress(done, options->context)) return RK_OK;
-  return failure(message, RK_CANCELLED, "interrupted");
+  return cancelled(message);
 }
 
 static rk_status check_depth(int depth, rk_message *message) {

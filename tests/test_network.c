@@ -80,7 +80,7 @@ static size_t read_policy(const rk_game *game, char *text, rk_policy_entry *entr
   size_t count = 0;
   for (char *entry; (entry = strsep(&text, " ")) && strchr(entry, ':'); count++) {
     rk_game *after;
-    assert_ok(copy_game(game, &after, &message));
+    assert_ok(rk_game_copy(game, &after, &message));
     assert_ok(rk_game_play(after, strsep(&entry, ":"), &message));
     entries[count].move = after->moves[game->length];
     entries[count].index = (uint16_t)strtol(entry, NULL, 10);

@@ -16,6 +16,10 @@ static inline rk_status out_of_memory(rk_message *message) {
   return failure(message, RK_FAILURE, "out of memory");
 }
 
+static inline rk_status cancelled(rk_message *message) {
+  return failure(message, RK_CANCELLED, "interrupted");
+}
+
 // Names the file, and the cause that is in errno.
 static inline rk_status write_failed(rk_message *message, rk_status status, const char *path) {
   return failure(message, status, "cannot write %s: %s", path, strerror(errno));

@@ -132,7 +132,7 @@ static int list_batches(const Stand *stand, int sizes[MOST_BATCHES]) {
 static rk_status tell_row(const rk_bench_options *options, const rk_bench_row *row,
                           rk_message *message) {
   if (!options->on_row || options->on_row(row, options->context)) return RK_OK;
-  return failure(message, RK_CANCELLED, "interrupted");
+  return cancelled(message);
 }
 
 static rk_status measure_problem(const Device *device, const Problem *problem,

@@ -19,7 +19,7 @@ rk_status new_game(const Position *start, bool chess960, rk_game **game, rk_mess
   return RK_OK;
 }
 
-rk_status copy_game(const rk_game *game, rk_game **copy, rk_message *message) {
+rk_status rk_game_copy(const rk_game *game, rk_game **copy, rk_message *message) {
   const rk_status status = new_game(&game->start, game->chess960, copy, message);
   if (status != RK_OK || game->length == 0) return status;
   if (!GROW((*copy)->moves, (*copy)->capacity, game->length)) {
@@ -33,10 +33,6 @@ rk_status copy_game(const rk_game *game, rk_game **copy, rk_message *message) {
   (*copy)->recent = game->recent;
   (*copy)->next = game->next;
   return RK_OK;
-}
-
-rk_status rk_game_copy(const rk_game *game, rk_game **copy, rk_message *message) {
-  return copy_game(game, copy, message);
 }
 
 void rk_game_free(rk_game *game) {
@@ -69,7 +65,7 @@ rk_status push_move(rk_game *game, rk_move move, rk_message *message) {
   return RK_OK;
 }
 
-int game_moves(const rk_game *game, rk_move moves[MAX_LEGAL_MOVES]) {
+int game_moves(const rk_game *game, rk_move moves[RK_MAX_MOVES]) {
   const Board b = board_of(&game->last);
   const int count = list_moves(b, moves);
   for (int i = 0; i < count; i++) moves[i] = public_move(b, game->last.black_to_move, moves[i]);
@@ -81,7 +77,7 @@ size_t rk_game_legal_moves(const rk_game *game, rk_move moves[RK_MAX_MOVES]) {
 }
 
 rk_status rk_game_push(rk_game *game, rk_move move, rk_message *message) {
-  rk_move moves[MAX_LEGAL_MOVES];
+  rk_move moves[RK_MAX_MOVES];
   for (int i = game_moves(game, moves); i-- > 0;)
     if (moves[i] == move) return push_move(game, move, message);
   char fen[RK_FEN_SIZE];
@@ -118,7 +114,7 @@ bool parse_uci(Word word, rk_move *move) {
 }
 
 static rk_status find_move(const rk_game *game, Word word, rk_move *move, rk_message *message) {
-  rk_move wanted = 0, moves[MAX_LEGAL_MOVES];
+  rk_move wanted = 0, moves[RK_MAX_MOVES];
   const size_t number = game->length + 1;
   if (word_is(word, "0000") || word_is(word, "--"))
     return failure(message, RK_BAD_INPUT, "move %zu: a null move cannot be played", number);

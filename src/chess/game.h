@@ -4,7 +4,6 @@
 #include "src/chess/fen.h"
 
 rk_status new_game(const Position *start, bool chess960, rk_game **game, rk_message *message);
-rk_status copy_game(const rk_game *game, rk_game **copy, rk_message *message);
 
 // False if the word is not shaped like a UCI move.
 bool parse_uci(Word word, rk_move *move);
@@ -17,10 +16,8 @@ rk_status push_move(rk_game *game, rk_move move, rk_message *message);
 rk_status play_first(rk_game *game, const char *moves, size_t count, rk_move *next,
                      rk_message *message);
 
-enum { MAX_LEGAL_MOVES = RK_MAX_MOVES };
-
 // For reading move text. The backends list moves for everything else.
-int game_moves(const rk_game *game, rk_move moves[MAX_LEGAL_MOVES]);
+int game_moves(const rk_game *game, rk_move moves[RK_MAX_MOVES]);
 
 static inline int origin_of(rk_move move) { return move & 63; }
 static inline int destination_of(rk_move move) { return move >> 6 & 63; }

@@ -65,7 +65,7 @@ rk_status play_san(rk_game *game, Word word, rk_message *message) {
   if (word_is(word, "--") || word_is(word, "Z0") || word_is(word, "0000")) {
     fault = "is a null move";
   } else if (parse_pattern(word, &pattern)) {
-    rk_move moves[MAX_LEGAL_MOVES], found = 0;
+    rk_move moves[RK_MAX_MOVES], found = 0;
     int candidates = 0;
     for (int i = game_moves(game, moves); i-- > 0;) {
       if (!matches(&game->last, pattern, moves[i])) continue;

@@ -16,12 +16,12 @@ __attribute__((noinline)) static void greet_if_asked(void) {
 }
 
 // NULL unless AddressSanitizer is linked. It must start before any code that it checks.
-__attribute__((weak)) void start_sanitizer(void) __asm__("__asan_init");
+__attribute__((weak)) void __asan_init(void); // NOLINT(bugprone-reserved-identifier)
 
 // LLVM's runtime loads a GPU's driver before main(), which can outlast a GUI's patience. So a plain
 // `rookery uci` answers the opening `uci` before any library starts.
 __attribute__((no_sanitize("address"))) static void start_early(int argc, char **argv) {
-  if (start_sanitizer) start_sanitizer();
+  if (__asan_init) __asan_init();
   if (argc == 2 && strcmp(argv[1], "uci") == 0) greet_if_asked();
 }
 

@@ -38,7 +38,7 @@ static void add_real(Answers *answers, Quantity quantity, uint32_t key, float re
 // A position's moves in order, each as move << 16 | its place in the list that it came from. A
 // list that is too long for chess is cut, and then has a move that is extra.
 typedef struct {
-  uint32_t items[MAX_LEGAL_MOVES + 1];
+  uint32_t items[RK_MAX_MOVES + 1];
   size_t count;
 } Order;
 

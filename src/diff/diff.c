@@ -56,7 +56,7 @@ static bool may_go_on(Run *run) {
                           ? 1 - (run->end - omp_get_wtime()) / options->seconds
                           : (double)run->taken / (double)case_share(run->test, options->positions);
   if (options->progress(fmin(done, 1), options->context)) return true;
-  run->status = failure(run->message, RK_CANCELLED, "interrupted");
+  run->status = cancelled(run->message);
   return false;
 }
 

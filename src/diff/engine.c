@@ -22,7 +22,7 @@ struct rk_engine {
   rk_game_line line;
 
   // The last answer.
-  rk_move moves[MAX_LEGAL_MOVES];
+  rk_move moves[RK_MAX_MOVES];
   size_t move_count;
   Wide total;
 };

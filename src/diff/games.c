@@ -22,7 +22,7 @@ static rk_status start_game(Random *random, GameKinds kind, rk_game **game, rk_m
 // Castles when it can, half the time, and takes a move back `backtracking` times in 100, so that
 // positions repeat. Gives 0 if there is no move.
 static rk_move choose_move(Random *random, const rk_game *game, int backtracking) {
-  rk_move moves[MAX_LEGAL_MOVES];
+  rk_move moves[RK_MAX_MOVES];
   const int count = game_moves(game, moves);
   if (count == 0) return 0;
   rk_move choice = moves[random_below(random, count)];

@@ -40,8 +40,8 @@ static int by_move(const void *a, const void *b) {
 static void add_analysis(Answers *answers, int search, const rk_analysis *analysis) {
   add_value(answers, (Value){QUANTITY_SEARCH, key_of(search, 0, OUTCOME), {analysis->outcome}});
   add_value(answers, (Value){QUANTITY_SEARCH, key_of(search, 0, NODES), {analysis->nodes}});
-  const rk_root_move *moves[MAX_LEGAL_MOVES];
-  const size_t count = analysis->move_count < MAX_LEGAL_MOVES ? analysis->move_count : 0;
+  const rk_root_move *moves[RK_MAX_MOVES];
+  const size_t count = analysis->move_count < RK_MAX_MOVES ? analysis->move_count : 0;
   for (size_t i = 0; i < count; i++) moves[i] = &analysis->moves[i];
   qsort((void *)moves, count, sizeof *moves, by_move);
   for (size_t i = 0; i < count; i++) {
@@ -68,7 +68,7 @@ static rk_status search_games(rk_search *search, const SearchQuestion *question,
   rk_status status = rk_search_start(search, game_list(games), games.count, &state, message);
   const uint32_t nodes = question->nodes + (question->keeps ? (uint32_t)state.nodes : 0);
   if (status == RK_OK) status = rk_search_run(search, nodes, NULL, NULL, &state, message);
-  return status == RK_OK ? rk_search_results(search, MAX_LEGAL_MOVES, analyses, message) : status;
+  return status == RK_OK ? rk_search_results(search, RK_MAX_MOVES, analyses, message) : status;
 }
 
 // Searches again after one, no and two moves of the best line.
@@ -76,7 +76,7 @@ static rk_status follow_game(rk_search *search, const SearchQuestion *question,
                              const rk_game *first, Answers *answers, rk_message *message) {
   static const size_t plies[KEPT_SEARCHES] = {1, 0, 2};
   rk_game *game;
-  rk_status status = copy_game(first, &game, message);
+  rk_status status = rk_game_copy(first, &game, message);
   rk_search_forget(search);
   for (int i = 0; status == RK_OK && i < KEPT_SEARCHES; i++) {
     rk_analysis analysis;

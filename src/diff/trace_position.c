@@ -24,7 +24,7 @@ static bool follow(Trail *trail, Question question, Games games) {
   Comparison comparison;
   rk_game *copy;
   if (!differ(trail->search, &question, (Tolerance){0}, games, &comparison) ||
-      !went_well(trail, copy_game(comparison.game, &copy, &trail->search->message)))
+      !went_well(trail, rk_game_copy(comparison.game, &copy, &trail->search->message)))
     return false;
   rk_game_free(trail->game);
   *trail = (Trail){trail->search, copy, question, comparison};
@@ -41,7 +41,7 @@ static bool follow_a_child(Trail *trail) {
   while (went_well(trail, RK_OK) && children.count < count) {
     const rk_move move = ref_public_move(moves[children.count]);
     rk_game **const child = &children.games[children.count++];
-    if (went_well(trail, copy_game(trail->game, child, message)))
+    if (went_well(trail, rk_game_copy(trail->game, child, message)))
       went_well(trail, push_move(*child, move, message));
   }
   Question shallower = trail->question;

@@ -140,7 +140,7 @@ static rk_status next_pgn_position(RecordReader *self, Record *record, rk_messag
   }
   if (status != RK_OK || !self->so_far) return status;
   if (inside_game(self)) record->played = whole->game->moves[self->so_far->length];
-  return copy_game(self->so_far, &record->game, message);
+  return rk_game_copy(self->so_far, &record->game, message);
 }
 
 rk_status next_record(RecordReader *reader, Record *record, rk_message *message) {

@@ -97,7 +97,7 @@ rk_status rk_run_give(rk_run *run, const rk_task *task, rk_message *message) {
 
 // Once the run is cancelled, the callback is not asked again. The caller has the lock.
 static rk_status report(rk_run *run, rk_message *message) {
-  if (run->cancelled) return failure(message, RK_CANCELLED, "interrupted");
+  if (run->cancelled) return cancelled(message);
   const double done = (double)(run->tasks - run->tasks_left) + run->in_flight;
   const rk_status status =
       report_progress(&run->perft, run->tasks ? done / (double)run->tasks : 1, message);

@@ -80,7 +80,7 @@ static rk_status adopt_checks(Suite *suite, size_t first, rk_message *message) {
       suite->totals->skipped++;
       continue;
     }
-    const rk_status status = copy_game(suite->game, &check.game, message);
+    const rk_status status = rk_game_copy(suite->game, &check.game, message);
     if (status != RK_OK) return status;
     memcpy(check.id, suite->id, sizeof check.id);
     suite->checks[suite->count++] = check;

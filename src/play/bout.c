@@ -34,7 +34,7 @@ rk_status begin_bout(const rk_selfplay_options *options, uint64_t number, Bout *
   self->random.state = random_next(&(Random){random_next(&(Random){options->seed}) ^ number});
   self->opening = options->opening_count ? (number - 1) % options->opening_count : 0;
   const rk_status status =
-      options->opening_count ? copy_game(options->openings[self->opening], &self->game, message)
+      options->opening_count ? rk_game_copy(options->openings[self->opening], &self->game, message)
       : options->chess960    ? draw_chess960(&self->random, &self->game, message)
                              : rk_game_parse(START_FEN, false, &self->game, message);
   if (status != RK_OK) {

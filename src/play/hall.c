@@ -67,5 +67,5 @@ rk_status play_round(const rk_selfplay_options *options, Hall *hall, atomic_bool
     judge_bout(bout, analysis->outcome);
     if (!bout->over && !cut) status = advance_bout(options, bout, analysis, message);
   }
-  return status == RK_OK && cut ? failure(message, RK_CANCELLED, "interrupted") : status;
+  return status == RK_OK && cut ? cancelled(message) : status;
 }

@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "src/base/message.h"
+#include "src/base/threads.h"
 #include "src/play/hall.h"
 
 // A long game keeps those after it waiting. Past this many for each game that can run, no new one
@@ -15,21 +16,13 @@ enum { WAITING_EACH = 16, LEAST_WAITING = 1024 };
 
 enum { GROUP_GAMES = 256, TICK_NANOSECONDS = 100000000 };
 
-typedef struct Run Run;
-
-typedef struct {
-  Hall hall;
-  Run *run;
-  pthread_t thread;
-} Player;
-
 struct rk_selfplay {
   rk_selfplay_options options;
-  size_t parallel, player_count;
-  Player players[];
+  size_t parallel, hall_count;
+  Hall halls[];
 };
 
-struct Run {
+typedef struct {
   const rk_selfplay_options *options;
   atomic_bool stopped;
 
@@ -40,7 +33,7 @@ struct Run {
   size_t ring_size, playing;    // players
   rk_status status;             // the first failure
   rk_message message;
-};
+} Run;
 
 // ---- Opening ----
 
@@ -64,14 +57,14 @@ rk_status rk_selfplay_open(rk_backend *const *backends, size_t backend_count, co
   rk_status status = check_options(options, backend_count, message);
   if (status != RK_OK) return status;
   const size_t count = backend_count < options->games ? backend_count : options->games;
-  rk_selfplay *const self = calloc(1, sizeof *self + count * sizeof(Player));
+  rk_selfplay *const self = calloc(1, sizeof *self + count * sizeof(Hall));
   if (!self) return out_of_memory(message);
   self->options = *options;
-  self->player_count = count;
+  self->hall_count = count;
   for (size_t i = 0; status == RK_OK && i < count; i++) {
     const uint64_t part = options->games / count + (i < options->games % count);
-    status = open_hall(backends[i], net, options->search, part, &self->players[i].hall, message);
-    self->parallel += self->players[i].hall.capacity;
+    status = open_hall(backends[i], net, options->search, part, &self->halls[i], message);
+    self->parallel += self->halls[i].capacity;
   }
   if (status == RK_OK)
     *selfplay = self;
@@ -81,8 +74,7 @@ rk_status rk_selfplay_open(rk_backend *const *backends, size_t backend_count, co
 }
 
 void rk_selfplay_close(rk_selfplay *selfplay) {
-  for (size_t i = 0; selfplay && i < selfplay->player_count; i++)
-    close_hall(&selfplay->players[i].hall);
+  for (size_t i = 0; selfplay && i < selfplay->hall_count; i++) close_hall(&selfplay->halls[i]);
   free(selfplay);
 }
 
@@ -135,9 +127,8 @@ static rk_status change_games(Run *run, Hall *hall, rk_message *message) {
   return status;
 }
 
-static void *play_games(void *context) {
-  Hall *const hall = &((Player *)context)->hall;
-  Run *const run = ((Player *)context)->run;
+static void play_games(Run *run, Hall *hall) {
+  hall->work = (Work){0};
   rk_message message;
   rk_status status;
   do {
@@ -154,7 +145,6 @@ static void *play_games(void *context) {
   run->playing--;
   pthread_cond_broadcast(&run->changed);
   pthread_mutex_unlock(&run->lock);
-  return NULL;
 }
 
 // ---- The calling thread ----
@@ -224,35 +214,42 @@ static void give_games(Run *run, rk_game_receiver receive, rk_progress progress,
   }
 }
 
+typedef struct {
+  Run *run;
+  Hall *halls;
+  rk_game_receiver receive;
+  rk_progress progress;
+  void *context;
+  rk_selfplay_totals *totals;
+} Roles;
+
+static void take_role(void *context, size_t thread) {
+  const Roles *const roles = context;
+  if (thread == 0)
+    give_games(roles->run, roles->receive, roles->progress, roles->context, roles->totals);
+  else
+    play_games(roles->run, &roles->halls[thread - 1]);
+}
+
 rk_status rk_selfplay_run(rk_selfplay *selfplay, rk_game_receiver receive, rk_progress progress,
                           void *context, rk_selfplay_totals *totals, rk_message *message) {
   const double start = omp_get_wtime();
   *totals = (rk_selfplay_totals){.parallel = selfplay->parallel};
   Run run = {&selfplay->options, .lock = PTHREAD_MUTEX_INITIALIZER,
              .changed = PTHREAD_COND_INITIALIZER,
-             .ring_size = LEAST_WAITING + WAITING_EACH * selfplay->parallel};
+             .ring_size = LEAST_WAITING + WAITING_EACH * selfplay->parallel,
+             .playing = selfplay->hall_count};
   run.waiting = (Bout **)calloc(run.ring_size, sizeof(Bout *));
   if (!run.waiting) return out_of_memory(message);
 
-  size_t started = 0;
-  pthread_mutex_lock(&run.lock);
-  for (; started < selfplay->player_count; started++) {
-    Player *const player = &selfplay->players[started];
-    player->run = &run;
-    player->hall.work = (Work){0};
-    if (pthread_create(&player->thread, NULL, play_games, player) != 0) break;
-  }
-  run.playing = started;
-  pthread_mutex_unlock(&run.lock);
-  if (started < selfplay->player_count)
-    stop_run(&run, RK_FAILURE, &(rk_message){"out of memory or threads"});
-
-  give_games(&run, receive, progress, context, totals);
-  for (Player *player = selfplay->players; player < selfplay->players + started; player++) {
-    pthread_join(player->thread, NULL);
-    totals->nodes += player->hall.work.nodes;
-    totals->evaluations += player->hall.work.evaluations;
-    totals->full_trees += player->hall.work.full_trees;
+  Roles roles = {&run, selfplay->halls, receive, progress, context, totals};
+  const bool ran = run_side_by_side(1 + selfplay->hall_count, take_role, &roles);
+  if (!ran) stop_run(&run, RK_FAILURE, &(rk_message){"out of memory or threads"});
+  for (size_t i = 0; ran && i < selfplay->hall_count; i++) {
+    const Work work = selfplay->halls[i].work;
+    totals->nodes += work.nodes;
+    totals->evaluations += work.evaluations;
+    totals->full_trees += work.full_trees;
   }
   free((void *)run.waiting);
   totals->seconds = omp_get_wtime() - start;

@@ -3,7 +3,6 @@
 
 #include "src/base/message.h"
 #include "src/base/random.h"
-#include "src/chess/game.h"
 #include "src/search/search.h"
 
 // Between 0 and 1, and neither.
@@ -27,7 +26,7 @@ static float random_log_gamma(Random *random, float alpha) {
 }
 
 static void add_noise(Standing *moves, uint32_t count, uint64_t seed, float alpha, float share) {
-  float noise[MAX_LEGAL_MOVES], largest = -INFINITY, total = 0;
+  float noise[RK_MAX_MOVES], largest = -INFINITY, total = 0;
   const uint64_t stream = random_next(&(Random){seed});
   for (uint32_t i = 0; i < count; i++) {
     // Each move has numbers of its own, so that their order does not matter.

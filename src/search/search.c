@@ -6,7 +6,6 @@
 #include "src/base/array.h"
 #include "src/base/message.h"
 #include "src/base/sizes.h"
-#include "src/chess/game.h"
 
 static rk_status check_options(const rk_search_options *options, rk_message *message) {
   if (options->trees > RK_MAX_TREES)
@@ -131,7 +130,7 @@ static rk_status plant_kept_tree(rk_search *search, const rk_game *game, rk_mess
   search->forgotten = false;
   if (status != RK_OK || game == search->game) return status;
   rk_game_free(search->game);
-  return copy_game(game, &search->game, message);
+  return rk_game_copy(game, &search->game, message);
 }
 
 rk_status rk_search_start(rk_search *search, const rk_game *const *games, size_t count,
@@ -208,7 +207,6 @@ rk_status rk_search_run(rk_search *search, uint32_t nodes, rk_progress progress,
     if (status != RK_OK || state->growing == 0) return status;
     const double done = nodes > 0 ? (double)state->nodes / ((double)nodes * (double)search->count)
                                   : state->fullness;
-    if (progress && !progress(done < 1 ? done : 1, context))
-      return failure(message, RK_CANCELLED, "interrupted");
+    if (progress && !progress(done < 1 ? done : 1, context)) return cancelled(message);
   }
 }

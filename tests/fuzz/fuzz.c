@@ -21,7 +21,7 @@ void check_status(rk_status status, const rk_message *message) {
 }
 
 void check_game(const rk_game *game) {
-  rk_move moves[MAX_LEGAL_MOVES];
+  rk_move moves[RK_MAX_MOVES];
   RefMove expected[REF_MAX_MOVES];
   const RefBoard board = ref_last_board(game);
   require(game_moves(game, moves) == ref_legal_moves(&board, expected));
