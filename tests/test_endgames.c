@@ -248,6 +248,20 @@ TEST(a_budget_takes_the_smaller_tables_first) {
 
 static bool stop_half_way(double done, void *context) { return (void)context, done < 0.5; }
 
+// A caller that was compiled against a shorter structure.
+TEST(fields_past_size_are_left_alone) {
+  rk_endgames *made;
+  const rk_endgames_options options = {offsetof(rk_endgames_options, threads), .only = "KBvK",
+                                       .threads = -1};
+  assert_ok(rk_endgames_generate(host, &options, &made, &message));
+  rk_game *const game = parse("k7/8/1K6/8/8/8/8/5B2 w - - 0 1", false);
+  rk_endgame_probe probe = {offsetof(rk_endgame_probe, best_move), .best_move = 1};
+  assert_ok(rk_endgames_probe(made, game, &probe, &message));
+  assert_true(probe.mate_plies == -1 && probe.best_move == 1);
+  rk_game_free(game);
+  rk_endgames_close(made);
+}
+
 TEST(refusals) {
   rk_endgames *made;
   assert_refused(rk_endgames_generate(host, &(rk_endgames_options){0}, &made, &message),
@@ -294,6 +308,7 @@ int endgame_tests(void) {
       cmocka_unit_test(the_least_memory_gives_the_same_table),
       cmocka_unit_test(verify_finds_a_planted_entry),
       cmocka_unit_test(a_budget_takes_the_smaller_tables_first),
+      cmocka_unit_test(fields_past_size_are_left_alone),
       cmocka_unit_test(refusals),
   };
   return cmocka_run_group_tests(tests, set_up, tear_down);

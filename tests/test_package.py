@@ -89,6 +89,15 @@ class Moves(PackageTest):
             with self.assertRaisesRegex(ValueError, "KQvK"):
                 tables.probe("7k/8/8/8/8/8/8/KQ6 w - -")
 
+    def test_endgames_are_verified(self):
+        rookery.Endgames.make(self.folder / "tables", only="KRvK,KBvK")
+        rookery.Endgames.verify(self.folder / "tables")
+        file = self.folder / "tables" / "KRvK.rkeg"
+        file.write_bytes(file.read_bytes()[:-9])
+        rookery.Endgames.verify(self.folder / "tables", only=["KBvK"])
+        with self.assertRaisesRegex(rookery.InputError, "1 of 2 tables failed.*KRvK.rkeg"):
+            rookery.Endgames.verify(self.folder / "tables")
+
     def test_endgames_with_no_folder_are_made_in_memory(self):
         small = rookery.Endgames.make(only="KBvK")
         with mock.patch.object(rookery.Endgames, "make", return_value=small) as make:

@@ -164,6 +164,7 @@ class Reading(WithGames):
                 board.push(move)
         self.assertEqual(batch.played, moves)
         self.assert_equal(batch.planes, rookery.encode(boards, input_format=2)[0])
+        self.assert_equal(next(rookery.read(self.path, chess960=True)).planes, batch.planes)
 
     @needs("matplotlib", installed("matplotlib"))
     def test_the_example_of_move_matching(self):

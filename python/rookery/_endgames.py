@@ -1,14 +1,15 @@
 """Endgame tables of 3 to 5 pieces."""
 
+import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ._backend import BackendLike, backend_of, run_interruptibly
 from ._games import Position, decoded, game_of
-from ._library import Handle, call, ffi, lib, opened, structure
+from ._library import Handle, T, call, ffi, lib, opened, structure
 
 RESULTS: dict[int, Literal["win", "draw", "loss"]] = {1: "win", 0: "draw", -1: "loss"}
 
@@ -25,6 +26,28 @@ class Probe(NamedTuple):
     """A move that keeps the result. None at mate and stalemate."""
     zeroing_plies: int | None
     """To the next capture, pawn move or mate. None in a draw."""
+
+
+def _run(
+    work: Callable[[Any, Any], T],
+    pieces: int,
+    only: Iterable[str] | str,
+    memory: int,
+    backend: BackendLike,
+) -> T:
+    """Calls `work` with the rk_backend and the rk_endgames_options, until Ctrl-C."""
+    names = only if isinstance(only, str) else ",".join(only)
+    listed = ffi.new("char[]", names.encode()) if names else ffi.NULL
+
+    def with_options(pointer: Any, progress: Any) -> T:
+        fields = {"pieces": pieces, "only": listed, "memory": memory, "progress": progress}
+        return work(pointer, structure("rk_endgames_options", **fields))
+
+    return run_interruptibly(backend_of(backend), with_options)
+
+
+def _in_folder(function: Any, folder: str | os.PathLike[str]) -> Callable[[Any, Any], str]:
+    return lambda pointer, options: call(function, pointer, os.fsencode(folder), options)
 
 
 class Endgames:
@@ -57,23 +80,28 @@ class Endgames:
 
         A folder keeps the tables that it has already. With none, they stay in memory.
         """
-        names = only if isinstance(only, str) else ",".join(only)
-        listed = ffi.new("char[]", names.encode()) if names else ffi.NULL
-
-        def work(pointer: Any, progress: Any) -> Handle | None:
-            fields = {"pieces": pieces, "only": listed, "memory": memory, "progress": progress}
-            options = structure("rk_endgames_options", **fields)
-            if folder is None:
-                return opened(lib.rk_endgames_generate, lib.rk_endgames_close, pointer, options)
-            call(lib.rk_endgames_make, pointer, os.fsencode(folder), options)
-            return None
-
-        tables = run_interruptibly(backend_of(backend), work)
         if folder is not None:
+            _run(_in_folder(lib.rk_endgames_make, folder), pieces, only, memory, backend)
             return cls(os.path.abspath(folder))
         made = cls.__new__(cls)
-        made._tables = tables  # type: ignore[assignment]
+        generate = functools.partial(opened, lib.rk_endgames_generate, lib.rk_endgames_close)
+        made._tables = _run(generate, pieces, only, memory, backend)
         return made
+
+    @staticmethod
+    def verify(
+        folder: str | os.PathLike[str],
+        *,
+        pieces: int = 0,
+        only: Iterable[str] | str = (),
+        memory: int = 0,
+        backend: BackendLike = "auto",
+    ) -> None:
+        """Checks that every entry follows from its successors, in all the folder's tables or some.
+
+        A wrong entry or a damaged file is an InputError that names it.
+        """
+        _run(_in_folder(lib.rk_endgames_verify, folder), pieces, only, memory, backend)
 
     def __len__(self) -> int:
         return int(lib.rk_endgames_count(self._tables.pointer))

@@ -109,7 +109,7 @@ def message_text(characters: Any) -> str:
 
 def check(status: int, message: Any, item: str = "") -> None:
     if status != lib.RK_OK:
-        kind = InputError if status == lib.RK_BAD_INPUT else DeviceError
+        kind = DeviceError if status in (lib.RK_FAILURE, lib.RK_CANCELLED) else InputError
         raise kind(item + message_text(message.text))
 
 

@@ -225,7 +225,7 @@ def read(
     limit: int = 0,
     errors: Literal["raise", "warn", "ignore"] = "raise",
     dtype: PlaneType = "float32",
-    input_format: int = 1,
+    input_format: int | None = None,
     history: History = "fen_only",
     format: Literal["by_name", "pgn", "csv", "lines"] = "by_name",
     chess960: bool = False,
@@ -239,12 +239,15 @@ def read(
     Every batch but the last has `batch` rows. PGN gives a row for each move. The filters are those
     of `rookery encode`, and 0 turns each off. `skip` and `limit` count games, or else lines. A bad
     record raises once the rows before it are given, unless `errors` says to pass over it.
+    As in that command, `input_format` is 1 by default, and 2 with `chess960`.
     """
     tags = list(dict.fromkeys([tags] if isinstance(tags, str) else tags))
     if batch < 1 or len(tags) > lib.RK_MAX_TAGS:
         raise InputError("batch must be at least 1" if batch < 1 else "there are too many tags")
     if errors not in ("raise", "warn", "ignore"):
         raise InputError(f"errors is one of 'raise', 'warn', 'ignore', not {errors!r}")
+    if input_format is None:
+        input_format = 2 if chess960 else 1
     encoding = Encoding(dtype, input_format, history)
     encoding.require_numpy()
     if path != "-":

@@ -5,6 +5,7 @@
 #include "offload/chess/convert.h"
 #include "offload/endgames/lookup.h"
 #include "src/core/message.h"
+#include "src/core/sized.h"
 #include "src/endgames/endgames.h"
 
 typedef struct {
@@ -109,7 +110,7 @@ rk_status rank_endgame_moves(rk_endgames *endgames, const Position *position,
 
 rk_status rk_endgames_probe(rk_endgames *endgames, const rk_game *game, rk_endgame_probe *probe,
                             rk_message *message) {
-  if (probe->size < sizeof *probe)
+  if (probe->size < sizeof probe->size)
     return failure(message, RK_BAD_INPUT, "the `size` of the rk_endgame_probe is not set");
   EndgameValue value = {0};
   EndgameMove moves[MAX_ENDGAME_MOVES];
@@ -117,8 +118,9 @@ rk_status rk_endgames_probe(rk_endgames *endgames, const rk_game *game, rk_endga
   rk_status status = probe_endgame(endgames, &game->last, &value, message);
   if (status == RK_OK) status = rank_endgame_moves(endgames, &game->last, moves, &count, message);
   if (status != RK_OK) return status;
-  *probe = (rk_endgame_probe){probe->size, (int)value.result - ENDGAME_DRAW, value.mate_plies,
-                              value.zeroing_plies, count > 0 ? moves[0].move : 0};
+  const rk_endgame_probe found = {sizeof found, (int)value.result - ENDGAME_DRAW, value.mate_plies,
+                                  value.zeroing_plies, count > 0 ? moves[0].move : 0};
+  write_sized(probe, &found, sizeof found);
   return RK_OK;
 }
 

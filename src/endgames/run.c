@@ -7,7 +7,7 @@
 #include "src/chess/fen.h"
 #include "src/core/backend.h"
 #include "src/core/limits.h"
-#include "src/core/sizes.h"
+#include "src/core/sized.h"
 #include "src/endgames/probe.h"
 #include "src/endgames/working_set.h"
 
@@ -69,9 +69,11 @@ static rk_status choose_tables(Run *run, rk_message *message) {
   return status;
 }
 
-static rk_status check_options(const rk_endgames_options *options, rk_message *message) {
-  if (options->size < sizeof *options)
+static rk_status read_options(const rk_endgames_options *given, rk_endgames_options *options,
+                              rk_message *message) {
+  if (given && given->size < sizeof given->size)
     return failure(message, RK_BAD_INPUT, "the `size` of the rk_endgames_options is not set");
+  read_sized(options, sizeof *options, given);
   if (options->pieces != 0 && (options->pieces < 3 || options->pieces > RK_ENDGAME_MAX_PIECES))
     return failure(message, RK_BAD_INPUT, "tables have 3 to %d pieces, not %d",
                    RK_ENDGAME_MAX_PIECES, options->pieces);
@@ -90,16 +92,17 @@ static void close_run(Run *run) {
 }
 
 // Close it after a failure too.
-static rk_status open_run(rk_backend *backend, const rk_endgames_options *options, Run **run,
+static rk_status open_run(rk_backend *backend, const rk_endgames_options *given, Run **run,
                           rk_message *message) {
   *run = NULL;
-  const rk_status status = options ? check_options(options, message) : RK_OK;
+  rk_endgames_options options;
+  const rk_status status = read_options(given, &options, message);
   if (status != RK_OK) return status;
   const EndgameOperations *const operations = backend->operations->endgames;
   if (!operations) return failure(message, RK_BAD_INPUT, "%s has no endgame tables", backend->name);
   Run *const self = *run = calloc(1, sizeof *self);
   if (!self) return out_of_memory(message);
-  if (options) self->options = *options;
+  self->options = options;
   self->work.backend = backend;
   self->work.threads =
       self->options.threads ? self->options.threads : operations->host_threads(backend);
