@@ -35,7 +35,7 @@ KERNEL play_kernel(const Board *parents, const TreeEdge *edges, uint32_t count, 
 KERNEL leaf_kernel(const Board *parents, const TreeEdge *edges, uint32_t count, uint32_t *leaves,
                    uint32_t *taken) {
   __shared__ LeafShared shared;
-  count_blocks(parents, edges, count, leaves, taken, &shared);
+  count_blocks(parents, edges, count, leaves, false, taken, &shared);
 }
 
 enum { SUM_TEAMS = 32 };

@@ -36,10 +36,11 @@ void play_edges(const Device *device, Level parents, const TreeEdge *edges, uint
 void merge_edges(const Device *device, Level parents, const TreeEdge *edges, uint32_t count,
                  Level children, Table table, Counters *counters);
 
-// Plays each edge, and adds perft(2) of the result to leaves[edge.parent]. `*taken` is the counter
+// Plays each edge, and adds perft(2) of the result to leaves[edge.parent]. With `by_edge` it stores
+// that in leaves[i] for edges[i] instead, and `leaves` need not start at 0. `*taken` is the counter
 // by which teams take blocks of edges, and must start at 0.
 void count_two_plies(const Device *device, const Board *parents, const TreeEdge *edges,
-                     uint32_t count, uint32_t *leaves, uint32_t *taken);
+                     uint32_t count, uint32_t *leaves, bool by_edge, uint32_t *taken);
 
 // Sets leaves[column * count + i] for board i: its moves, or their RK_STAT_COUNT statistics.
 void count_one_ply(const Device *device, const Board *boards, uint32_t count, int columns,

@@ -3,7 +3,7 @@
 #include "offload/perft/kernels.h"
 
 void count_two_plies(const Device *device, const Board *parents, const TreeEdge *edges,
-                     uint32_t count, uint32_t *leaves, uint32_t *taken) {
+                     uint32_t count, uint32_t *leaves, bool by_edge, uint32_t *taken) {
   TIMED_KERNEL(device);
   const int teams = device_teams(device, count < MAX_LEAF_TEAMS * BLOCK_ITEMS ? block_count(count)
                                                                               : MAX_LEAF_TEAMS);
@@ -12,6 +12,6 @@ void count_two_plies(const Device *device, const Board *parents, const TreeEdge 
   for (int team = 0; team < teams; team++) {
     TEAM_VARIABLE(LeafShared, shared)
 #pragma omp parallel num_threads(TEAM_THREADS)
-    count_blocks(parents, edges, count, leaves, taken, &shared);
+    count_blocks(parents, edges, count, leaves, by_edge, taken, &shared);
   }
 }

@@ -79,7 +79,7 @@ INLINE void play_queue(LeafShared *shared, uint32_t queued) {
 // Counts one block. It tries all the positions at once; if the queue overflows, it tries again with
 // half as many at a time.
 INLINE void count_block(const Board *parents, const TreeEdge *edges, int length, uint32_t *leaves,
-                        LeafShared *shared) {
+                        bool by_edge, LeafShared *shared) {
   for (int first = 0, span = length; first < length;) {
     const int end = first + span < length ? first + span : length;
     if (team_thread() == 0) shared->queued = 0;
@@ -97,6 +97,11 @@ INLINE void count_block(const Board *parents, const TreeEdge *edges, int length,
     }
     team_barrier();
   }
+  if (by_edge) {
+    for (int slot = team_thread(); slot < length; slot += team_size())
+      leaves[slot] = shared->leaves[slot];
+    return;
+  }
   // On a CPU one thread has consecutive slots, so it makes one atomic addition for each parent.
   uint32_t sum = 0;
   for (int slot = team_thread(); slot < length; slot += team_size()) {
@@ -111,12 +116,13 @@ INLINE void count_block(const Board *parents, const TreeEdge *edges, int length,
 // Persistent teams take blocks from an atomic counter, because a CPU's threads seldom run at one
 // speed.
 INLINE void count_blocks(const Board *parents, const TreeEdge *edges, uint32_t count,
-                         uint32_t *leaves, uint32_t *taken, LeafShared *shared) {
+                         uint32_t *leaves, bool by_edge, uint32_t *taken, LeafShared *shared) {
   for (;;) {
     if (team_thread() == 0) shared->first_edge = atomic_add_32(taken, BLOCK_ITEMS);
     team_barrier();
     const uint32_t first = shared->first_edge;
     if (first >= count) return;
-    count_block(parents, edges + first, block_length(0, count - first), leaves, shared);
+    count_block(parents, edges + first, block_length(0, count - first),
+                by_edge ? leaves + first : leaves, by_edge, shared);
   }
 }

@@ -57,7 +57,7 @@ static rk_status count_leaves(Perft *perft, const Ply *ply, int depth) {
       // The kernel's count of taken edges stands after the leaves, so one launch clears both.
       device_zero(walk->device, leaves, (batch.parent_count + 1) * sizeof *leaves);
       count_two_plies(walk->device, batch.parents.boards, walk->edges.memory, batch.edge_count,
-                      leaves, leaves + batch.parent_count);
+                      leaves, false, leaves + batch.parent_count);
     }
     add_leaves(walk->device, batch.parents, batch.parent_count, perft->columns, leaves,
                perft->totals.memory, walk->counters.memory);
