@@ -61,7 +61,8 @@ file(CONFIGURE OUTPUT generated/build_facts.h CONTENT [[
 add_library(kernels OBJECT
   generated/attack_tables.c
   offload/chess/list.c
-  offload/perft/expand.c offload/perft/leaf.c offload/perft/last_ply.c)
+  offload/perft/expand.c offload/perft/leaf.c offload/perft/last_ply.c offload/perft/merge.c
+  offload/perft/sort.c)
 target_link_libraries(kernels PRIVATE offload)
 
 # The kernels that use fp16, which GCC compiles for the host alone.
@@ -94,7 +95,8 @@ add_library(librookery STATIC ${parser_sources}
   generated/weights.pb-c.c
   cpu_ref/env.c src/diff/env.c
   offload/backend.c
-  offload/perft/perft.c offload/perft/walk.c
+  offload/perft/chunks.c offload/perft/expansion.c offload/perft/perft.c offload/perft/sample.c
+  offload/perft/subdivide.c offload/perft/unique.c offload/perft/walk.c
   src/backend.c
   src/core/build.c src/core/endgame_table.c
   src/bench/bench.c src/bench/endgames.c src/bench/public.c src/bench/search.c src/bench/workloads.c

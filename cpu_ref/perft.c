@@ -144,19 +144,20 @@ static rk_status next_ply(const Boards *ply, const rk_perft_options *options, si
 }
 
 rk_status ref_unique(rk_backend *backend, const rk_game *game, const rk_perft_options *options,
-                     uint64_t *positions, rk_message *message) {
-  (void)backend;
+                     const Unit *unit, bool recount, uint64_t *positions, rk_message *message) {
+  (void)backend, (void)recount;
   const size_t budget = options->memory ? options->memory : fit_budget((size_t)2 << 30);
   Boards ply = {malloc(sizeof(RefBoard)), 1, 1};
   if (!ply.boards) return out_of_memory(message);
   ply.boards[0] = ref_last_board(game);
+  positions[0] = fits_unit(&ply.boards[0], unit);
   rk_status status = RK_OK;
   for (int depth = 1; status == RK_OK && depth <= options->depth; depth++) {
     Boards next = {0};
     status = next_ply(&ply, options, budget, &next, message);
     free(ply.boards);
     ply = next;
-    positions[depth] = ply.count;
+    for (size_t i = 0; i < ply.count; i++) positions[depth] += fits_unit(&ply.boards[i], unit);
   }
   free(ply.boards);
   return status;

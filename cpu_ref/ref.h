@@ -22,7 +22,7 @@ rk_status ref_perft_unit(rk_backend *backend, const rk_game *const *games, size_
                          int columns, rk_count *counts, rk_message *message);
 
 rk_status ref_unique(rk_backend *backend, const rk_game *game, const rk_perft_options *options,
-                     uint64_t *positions, rk_message *message);
+                     const Unit *unit, bool recount, uint64_t *positions, rk_message *message);
 
 // Writes Lc0's input for a game's last position. Returns the symmetry by which a canonical format
 // has turned it, from 0 to 7, or REF_NONE if there is no memory.

@@ -84,8 +84,8 @@ static rk_status perft_unit(rk_backend *backend, const rk_game *const *games, si
 }
 
 static rk_status unique(rk_backend *backend, const rk_game *game, const rk_perft_options *options,
-                        uint64_t *positions, rk_message *message) {
-  return run_unique(device_of(backend), game, options, positions, message);
+                        const Unit *unit, bool recount, uint64_t *positions, rk_message *message) {
+  return run_unique(device_of(backend), game, options, unit, recount, positions, message);
 }
 
 // The host's and the device's buffer have one layout: `count` boards, `count` boards for the
@@ -105,7 +105,7 @@ static rk_status play_moves(rk_backend *backend, const rk_game *const *games, co
     status = device_lost(device, message);
   if (status == RK_OK) {
     play_edges(device, (Level){on_device}, (const TreeEdge *)(on_device + 2 * count),
-               (uint32_t)count, (Level){on_device + count}, 0);
+               (uint32_t)count, (Level){on_device + count});
     if (!device_download(device, host, on_device + count, count * sizeof(Board)))
       status = device_lost(device, message);
   }

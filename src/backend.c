@@ -134,8 +134,7 @@ rk_status rk_unique(rk_backend *backend, const rk_game *game, const rk_perft_opt
   const rk_status status = check_depth(options->depth, message);
   if (status != RK_OK) return status;
   memset(positions, 0, (options->depth + 1) * sizeof *positions);
-  positions[0] = 1;
-  return backend->operations->unique(backend, game, options, positions, message);
+  return backend->operations->unique(backend, game, options, &(Unit){0}, false, positions, message);
 }
 
 static int from_start(int layer, int last) { return layer < 0 ? last + 1 + layer : layer; }

@@ -20,6 +20,7 @@ static const Group groups[] = {
     {"records", records_tests},
     {"perft", perft_tests, .except = "public_suites"},
     {"public_suites", perft_tests, .only = "public_suites"},
+    {"merge", merge_tests},
     {"calm", calm_tests},
     {"loader", loader_tests},
     {"network", network_tests, .except = "trained_networks_*"},

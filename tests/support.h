@@ -87,6 +87,7 @@ int fen_tests(void);
 int records_tests(void);
 int perft_tests(void);
 int runs_tests(void);
+int merge_tests(void);
 int calm_tests(void);
 int loader_tests(void);
 int network_tests(void);

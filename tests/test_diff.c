@@ -72,8 +72,9 @@ static rk_status miscount(rk_backend *backend, const rk_game *const *games, size
 }
 
 static rk_status overcount(rk_backend *backend, const rk_game *game,
-                           const rk_perft_options *options, uint64_t *positions, rk_message *text) {
-  const rk_status status = ref_unique(backend, game, options, positions, text);
+                           const rk_perft_options *options, const Unit *unit, bool recount,
+                           uint64_t *positions, rk_message *text) {
+  const rk_status status = ref_unique(backend, game, options, unit, recount, positions, text);
   positions[options->depth] += options->depth == 3;
   return status;
 }

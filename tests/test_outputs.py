@@ -77,6 +77,7 @@ WRITERS = [
     Writer(f"{DIFF} --junit out", "out", DIFF_INPUTS, ("--record {}",), DIFF_REFUSALS, "-"),
     Writer(f"{ENDGAMES} out", "out/KQvK.rkeg", (), (), ENDGAME_REFUSALS, ""),
     Writer("perft 3 --checkpoint out", "out", (), (), ("--fen bad",), "--verify=1"),
+    Writer("unique 3 --checkpoint out", "out", (), (), ("--fen bad",), "--verify=1"),
 ]
 
 

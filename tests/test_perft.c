@@ -100,7 +100,7 @@ TEST(tiny_budgets_go_in_parts) {
   }
 }
 
-TEST(merging_keeps_games_apart) {
+TEST(games_that_merge_keep_their_own_counts) {
   rk_game *const a = parse("startpos moves g1f3", false), *const b =
                                                               parse("startpos moves b1c3", false);
   FOR_KERNEL_BACKENDS (backend) {
@@ -164,6 +164,25 @@ TEST(counts_pass_64_bits_and_stop_at_128) {
   assert_string_equal(text, "340282366920938463463374607431768211455");
 }
 
+// Several games go backward, with sums of 128 bits, or one at a time if that does not fit.
+TEST(counts_of_several_games_pass_64_bits_too) {
+  rk_game *const game = parse("7k/8/8/8/8/8/8/K7 w - -", false);
+  const rk_game *const games[] = {game, game, game};
+  rk_count nodes[LENGTH(games)];
+  const Wide expected = count_king_walks(44);
+  FOR_KERNEL_BACKENDS (backend) {
+    for (size_t memory = backend == host ? 1 << 20 : 32 << 20; memory <= 32 << 20; memory *= 32) {
+      assert_ok(rk_perft(backend, games, LENGTH(games), &(rk_perft_options){44, .memory = memory},
+                         nodes, &message));
+      for (size_t i = 0; i < LENGTH(games); i++) assert_true(wide_of(nodes[i]) == expected);
+    }
+    assert_refused(
+        rk_perft(backend, games, LENGTH(games), &(rk_perft_options){49}, nodes, &message),
+        RK_FAILURE, "128 bits");
+  }
+  rk_game_free(game);
+}
+
 static void assert_stats(rk_backend *backend, const char *fen, int depth,
                          const uint64_t *expected) {
   rk_game *const game = parse(fen, false);
@@ -202,10 +221,14 @@ TEST(distinct_positions) {
     assert_ok(rk_unique(backend, game, &(rk_perft_options){depth}, found, &message));
     assert_memory_equal(found, expected, (depth + 1) * sizeof *found);
     if (backend == ref) continue;
-    assert_ok(rk_unique(backend, game, &(rk_perft_options){4, .memory = 1 << 21}, found, &message));
-    assert_int_equal(found[4], expected[4]);
+    // In the first, the last ply does not fit. In the second, nor does the one before.
+    assert_ok(rk_unique(backend, game, &(rk_perft_options){4, .memory = 1 << 19}, found, &message));
+    assert_memory_equal(found, expected, 5 * sizeof *found);
+    assert_ok(
+        rk_unique(backend, game, &(rk_perft_options){4, .memory = 160 << 10}, found, &message));
+    assert_memory_equal(found, expected, 5 * sizeof *found);
     assert_refused(
-        rk_unique(backend, game, &(rk_perft_options){5, .memory = 1 << 21}, found, &message),
+        rk_unique(backend, game, &(rk_perft_options){12, .memory = 1 << 21}, found, &message),
         RK_FAILURE, "ply 4 does not fit");
   }
   rk_game_free(game);
@@ -232,6 +255,12 @@ TEST(progress_rises_and_can_cancel) {
                              (rk_perft_options){6, true, 1 << 20, stop_at_a_third, &last}, &nodes),
                    RK_CANCELLED, "interrupted");
     assert_true(last >= 0.33 && last < 0.5);
+    last = 0; // merging, in units
+    assert_refused(try_perft(backend, "startpos",
+                             (rk_perft_options){6, false, 200 << 10, stop_at_a_third, &last},
+                             &nodes),
+                   RK_CANCELLED, "interrupted");
+    assert_true(last >= 0.33 && last < 0.5);
   }
 }
 
@@ -242,9 +271,10 @@ int perft_tests(void) {
       cmocka_unit_test(our_suites),
       cmocka_unit_test(public_suites),
       cmocka_unit_test(tiny_budgets_go_in_parts),
-      cmocka_unit_test(merging_keeps_games_apart),
+      cmocka_unit_test(games_that_merge_keep_their_own_counts),
       cmocka_unit_test(a_block_of_crowded_positions_overflows_the_queue),
       cmocka_unit_test(counts_pass_64_bits_and_stop_at_128),
+      cmocka_unit_test(counts_of_several_games_pass_64_bits_too),
       cmocka_unit_test(published_statistics),
       cmocka_unit_test(distinct_positions),
       cmocka_unit_test(a_full_ply_may_end_in_mates),

@@ -17,6 +17,8 @@ from support import KIWIPETE, PROGRAM, ProgramTest, main, needs
 
 MPI_PROGRAM = PROGRAM.with_name("rookery-mpi")
 SAMPLE = Path("tests/data/checkpoint-v1.db").resolve()
+NODES_SAMPLE = SAMPLE.with_name("checkpoint-v1-nodes.db")
+UNIQUE_SAMPLE = SAMPLE.with_name("checkpoint-v2.db")
 SAMPLE_COUNT = ["4", "--fen", KIWIPETE, "--divide", "--stats"]
 HOST = ["--backend=host", "--threads=1"]
 SLOW = ["6", "--units=100", "--backend=ref", "--threads=1"]
@@ -137,6 +139,14 @@ class Checkpoints(Runs):
         self.assertEqual((resumed["nodes"], resumed["stats"]["castles"]), ("4085603", "128013"))
         self.assertEqual((resumed["divide"], resumed["stats"]), (whole["divide"], whole["stats"]))
 
+    def test_the_released_sample_of_nodes_resumes_and_verifies(self):
+        shutil.copy(NODES_SAMPLE, self.file)
+        same = ["--divide", "--verify=0.1", "--memory=1M", "--json"]
+        resumed = json.loads(self.perft("7", *self.kept, *same, *HOST))
+        self.assertEqual(resumed["units"], {"total": 40, "resumed": 25, "verified": 4})
+        self.assertEqual((resumed["nodes"], resumed["divide"]["e2e4"]), ("3195901860", "309478263"))
+        self.assertEqual(self.sql("PRAGMA user_version"), [(1,)])
+
     def test_another_count_is_refused(self):
         shutil.copy(SAMPLE, self.file)
         self.assert_refused(f"another position: {KIWIPETE[:-4]}\n", [*SAMPLE_COUNT, "--moves=a2a3"])
@@ -152,7 +162,7 @@ class Checkpoints(Runs):
             ("DELETE FROM units WHERE number = 7", "a row is missing"),
             ("UPDATE run SET position = char(27)", "its position is no FEN"),
             ("DROP TABLE units", "is damaged"),
-            ("PRAGMA user_version = 2", "format version 2"),
+            ("PRAGMA user_version = 3", "format version 3"),
             ("PRAGMA application_id = 0", "not a checkpoint"),
         ]:
             shutil.copy(SAMPLE, self.file)
@@ -207,13 +217,40 @@ class Checkpoints(Runs):
             self.perft("5", flag, *HOST, status=2)
             self.assertIn(cause, self.stderr)
         self.assertEqual(list(self.folder.iterdir()), [])
-        self.rookery("unique", "1", "--device=all", status=2)
+
+
+class DistinctPositions(Runs):
+    def unique(self, *arguments, **keywords):
+        return self.rookery("unique", *arguments, **keywords)
+
+    def test_the_sample_of_version_2_resumes(self):
+        shutil.copy(UNIQUE_SAMPLE, self.file)
+        resumed = json.loads(self.unique("5", *self.kept, "--verify=25%", "--json"))
+        self.assertEqual(resumed["units"], {"total": 8, "resumed": 5, "verified": 2})
+        self.assertEqual(resumed["plies"], ["1", "20", "400", "5362", "72078", "822518"])
+
+    def test_a_killed_count_resumes(self):
+        with self.under_way([PROGRAM, "unique", "4", *SLOW[1:], *self.kept]) as process:
+            process.kill()
+        self.assertEqual(self.unique("4", *self.kept, *HOST), self.unique("4", *HOST))
+        self.assertEqual(self.sql("SELECT count(counts) FROM units"), [(100,)])
+
+    def test_the_two_kinds_of_file_are_not_mixed_up(self):
+        shutil.copy(UNIQUE_SAMPLE, self.file)
+        self.assert_refused("is a count of distinct positions, not of perft", ["5"])
+        self.sql("PRAGMA user_version = 1")
+        self.assert_refused("unit 0 fails its checksum", ["5"])
+        shutil.copy(NODES_SAMPLE, self.file)
+        self.unique("7", *self.kept, status=2)
+        self.assertIn("is a count of perft, not of distinct positions", self.stderr)
+        self.assertEqual(self.file.read_bytes(), NODES_SAMPLE.read_bytes())
 
 
 class Devices(Runs):
     def test_all_works_whatever_the_machine_has(self):
         self.assertEqual(self.perft("5", "--device=all"), "Nodes searched: 4865609\n")
         self.perft("5", "--device=0,999", status=3)
+        self.assertIn("Distinct positions: 72078\n", self.rookery("unique", "4", "--device=all"))
 
     @needs("three-devices", DEVICES >= 3)
     def test_devices_share_a_count_and_another_set_resumes_it(self):
@@ -224,6 +261,12 @@ class Devices(Runs):
         self.assertEqual(workers, {"device 0", "device 2"})
         self.assertEqual(self.perft(*count, "--device=all", "--verify=0.25"), whole)
         self.assertIn("6 of 24 units are verified", self.stderr)
+
+    @needs("three-devices", DEVICES >= 3)
+    def test_devices_share_a_count_of_distinct_positions(self):
+        out = self.rookery("unique", "4", "--units=24", *self.kept, "--device=2,0")
+        self.assertEqual(out, self.rookery("unique", "4", *HOST))
+        self.assertEqual(self.sql("SELECT count(DISTINCT counted_by) FROM units"), [(2,)])
 
     @needs("two-devices", DEVICES >= 2)
     def test_eval_keeps_its_order(self):

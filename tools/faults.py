@@ -13,6 +13,7 @@ class Fault(NamedTuple):
 
 GENERATE = "offload/chess/generate.h"
 BOARD = "offload/chess/board.h"
+MERGE = "offload/perft/merge.c"
 EXITS = "offload/endgames/exits.h"
 
 FAULTS = [
@@ -75,21 +76,40 @@ FAULTS = [
     ),
     Fault(
         "merged-paths-lost",
-        "offload/perft/expand.c",
-        "if (slot & SLOT_CLAIMED) return EDGE_WAITING | at;",
-        "if (slot & SLOT_CLAIMED) return EDGE_DONE;",
+        MERGE,
+        "if (links[i] & LINK_DISTINCT) continue;",
+        "if (links[i] & LINK_DISTINCT || links[i] == 0) continue;",
+    ),
+    Fault(
+        "merged-by-hash",
+        MERGE,
+        "if (same_key(key, edge_key(chunk.parents, rival))) return other;",
+        "if (key.board.ours == edge_key(chunk.parents, rival).board.ours) return other;",
+    ),
+    Fault(
+        "links-of-the-first-chunk",
+        "offload/perft/expansion.c",
+        "sums_from(children, kept->first_child)",
+        "sums_from(children, 0)",
     ),
     Fault(
         "illegal-en-passant-square",
         "offload/perft/expand.c",
-        "drop_illegal_en_passant(play(parents.boards[edge.parent], edge.move))",
-        "play(parents.boards[edge.parent], edge.move)",
+        "drop_illegal_en_passant(play(parent, edge.move))",
+        "play(parent, edge.move)",
     ),
     Fault(
-        "last-partition-skipped",
-        "offload/perft/perft.c",
-        "partition < partitions;) {",
-        "partition + 1 < partitions;) {",
+        "en-passant-is-no-capture",
+        "offload/perft/sort.c",
+        "set.kind == PAWN && set.step == 0 ? set.targets : set.targets & their_pieces(b);",
+        "set.targets & their_pieces(b);",
+    ),
+    Fault(
+        "last-bucket-skipped",
+        "offload/perft/chunks.h",
+        "chunks->starts[chunks->next].edges == chunks->edges;",
+        "chunks->starts[chunks->next + (chunks->next + 1 == chunks->buckets.count)].edges"
+        " == chunks->edges;",
     ),
     Fault(
         "castling-check-kind",

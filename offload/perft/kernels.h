@@ -1,4 +1,4 @@
-// Perft's kernels. All pointers are to device memory.
+// Perft's kernels, apart from those of merge.h. All pointers are to device memory.
 #pragma once
 
 #include "offload/chess/list.h"
@@ -7,8 +7,8 @@
 // One level of the breadth-first search, or a part of it, as a structure of arrays.
 typedef struct {
   Board *boards;
-  rk_count *paths; // how many move sequences lead to each; NULL when only positions are counted
-  uint32_t *roots; // the game that each descends from; NULL when there is one game
+  rk_count *paths; // how many move sequences lead to each; may be NULL
+  uint32_t *roots; // the game that each descends from; may be NULL
 } Level;
 
 // Counters that kernels share with the host.
@@ -16,25 +16,17 @@ typedef struct {
   uint32_t edges, positions, overflows;
 } Counters;
 
-// The hash table that merges a level's transpositions, and the filters on what enters the level.
-typedef struct {
-  uint64_t *slots; // zeroed before the first batch; NULL to merge nothing
-  uint32_t size;   // more than the level's capacity
-  uint64_t *claims;
-  uint32_t partition,
-      partitions;  // only positions whose hash is `partition` modulo `partitions` are taken,
-  Pattern pattern; // and that may reach this
-} Table;
-
-// Plays each edge, and stores the boards in `children` from index `first` on.
+// Plays each edge, and stores the result at the same index of `children`.
 void play_edges(const Device *device, Level parents, const TreeEdge *edges, uint32_t count,
-                Level children, uint32_t first);
+                Level children);
 
-// As play_edges, but a position that `children` already has only adds to its path count. Positions
-// are equal when their whole boards and their roots are. `counters->positions` is the length of
-// `children`.
-void merge_edges(const Device *device, Level parents, const TreeEdge *edges, uint32_t count,
-                 Level children, Table table, Counters *counters);
+// Plays each edge, and appends the results that may reach `pattern` to the `*used` of `children`.
+void filter_edges(const Device *device, Level parents, const TreeEdge *edges, uint32_t count,
+                  Pattern pattern, Level children, uint32_t *used);
+
+// Adds the number of positions that match `pattern` as they stand to `*matches`.
+void count_matches(const Device *device, Level level, uint32_t count, Pattern pattern,
+                   uint32_t *matches);
 
 // Plays each edge, and adds perft(2) of the result to leaves[edge.parent]. With `by_edge` it stores
 // that in leaves[i] for edges[i] instead, and `leaves` need not start at 0. `*taken` is the counter

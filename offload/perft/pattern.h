@@ -2,13 +2,23 @@
 // search prunes those that cannot, and so makes few positions besides the unit's own.
 #pragma once
 
+#include "offload/chess/convert.h"
 #include "offload/chess/generate.h"
+#include "src/core/perft_unit.h"
 
 // The squares that each side must hold and must not, relative to the side to move.
 typedef struct {
   Bitboard we_hold, we_lack, they_hold, they_lack;
   int plies; // that are left until the pattern must match
 } Pattern;
+
+// A unit's pattern as a position sees it `plies` before the unit's ply. Past that it is empty.
+INLINE Pattern pattern_before(const Unit *unit, bool black, int plies) {
+  if (plies < 0) return (Pattern){0};
+  return (Pattern){relative_to(black, unit->held[black]), relative_to(black, unit->unheld[black]),
+                   relative_to(black, unit->held[!black]), relative_to(black, unit->unheld[!black]),
+                   plies};
+}
 
 INLINE bool has_constraints(Pattern p) { return p.we_hold | p.we_lack | p.they_hold | p.they_lack; }
 

@@ -9,4 +9,4 @@ rk_status run_perft(const Device *device, const rk_game *const *games, size_t co
                     rk_count *counts, rk_message *message);
 
 rk_status run_unique(const Device *device, const rk_game *game, const rk_perft_options *options,
-                     uint64_t *positions, rk_message *message);
+                     const Unit *unit, bool recount, uint64_t *positions, rk_message *message);

@@ -14,17 +14,17 @@ enum {
   THREAD_BATCH = 1 << 16,
   MIN_BATCH = MAX_MOVES,
 
-  // A table has four slots for three positions, and 32-bit slot numbers.
-  SLOT_BYTES = 11,
-  MAX_POSITIONS = 3U << 29,
+  CHUNK_EDGE_BYTES = 32, // about, with the edge's share of its parent
 };
 
 rk_status reserve(Walk *walk, Buffer *buffer, size_t bytes) {
   if (bytes <= buffer->bytes) return RK_OK;
   release(walk, buffer);
-  if (bytes > walk->available)
+  if (bytes > walk->available) {
+    walk->shortage = (Shortage){true};
     return failure(walk->message, RK_FAILURE,
                    "%zu bytes of memory are too few for this depth: raise `memory`", walk->budget);
+  }
   buffer->memory = device_alloc(walk->device, bytes);
   if (!buffer->memory)
     return failure(walk->message, RK_FAILURE, "there is no room for %zu bytes: lower `memory`",
@@ -40,10 +40,13 @@ void release(Walk *walk, Buffer *buffer) {
   *buffer = (Buffer){0};
 }
 
-// The memory that a batch may still allocate: its edges, and their claims or their parents' counts.
-static size_t batch_bytes(const Walk *walk) {
-  return (size_t)walk->batch * (sizeof(TreeEdge) + sizeof(uint64_t) + sizeof(uint32_t)) -
-         walk->edges.bytes - walk->claims.bytes;
+// A batch has its edges, and its parents' counts.
+size_t spare_bytes(const Walk *walk) {
+  const size_t batch_bytes = walk->batch * (sizeof(TreeEdge) + sizeof(uint32_t));
+  const size_t kept =
+      (walk->lists ? batch_bytes - walk->edges.bytes : 0) +
+      (walk->merges ? most(walk->chunk_bytes, walk->chunk.bytes) - walk->chunk.bytes : 0);
+  return walk->available > kept ? walk->available - kept : 0;
 }
 
 rk_status start_walk(Walk *walk) {
@@ -52,6 +55,7 @@ rk_status start_walk(Walk *walk) {
   walk->available = walk->budget;
   const size_t wanted = device->gpu ? GPU_BATCH : (size_t)THREAD_BATCH * device->teams;
   walk->batch = (uint32_t)most(least(wanted, walk->budget / 128), MIN_BATCH);
+  walk->chunk_bytes = most(least(wanted, walk->budget / 256), MIN_BATCH) * CHUNK_EDGE_BYTES;
   const rk_status status = reserve(walk, &walk->counters, sizeof(Counters));
   if (status == RK_OK) device_zero(device, walk->counters.memory, sizeof(Counters));
   return status;
@@ -60,7 +64,12 @@ rk_status start_walk(Walk *walk) {
 void end_walk(Walk *walk) {
   release(walk, &walk->counters);
   release(walk, &walk->edges);
-  release(walk, &walk->claims);
+  release(walk, &walk->chunk);
+}
+
+rk_status report_done(Walk *walk, double done) {
+  if (done > walk->done) walk->done = done;
+  return report_progress(walk->options, walk->done, walk->message);
 }
 
 rk_status read_counters(Walk *walk, Counters *counters) {
@@ -69,12 +78,12 @@ rk_status read_counters(Walk *walk, Counters *counters) {
   return counters->overflows ? count_overflowed(walk->message) : RK_OK;
 }
 
-static size_t position_bytes(const Walk *walk) {
+size_t level_bytes(const Walk *walk) {
   return sizeof(Board) + (walk->paths ? sizeof(rk_count) : 0) +
          (walk->roots ? sizeof(uint32_t) : 0);
 }
 
-static rk_status allocate_ply(Walk *walk, size_t capacity, Ply *ply) {
+rk_status allocate_ply(Walk *walk, size_t capacity, Ply *ply) {
   rk_status status = reserve(walk, &ply->boards, capacity * sizeof(Board));
   if (status == RK_OK && walk->paths)
     status = reserve(walk, &ply->paths, capacity * sizeof(rk_count));
@@ -89,11 +98,34 @@ void close_ply(Walk *walk, Ply *ply) {
   release(walk, &ply->boards);
   release(walk, &ply->paths);
   release(walk, &ply->roots);
-  release(walk, &ply->slots);
 }
 
-rk_status load_games(Walk *walk, const rk_game *const *games, uint32_t count, Ply *ply) {
-  *ply = (Ply){.length = count, .end = 1};
+static rk_status shrink(Walk *walk, Buffer *buffer, size_t bytes) {
+  if (!buffer->memory || bytes > walk->available) return RK_OK;
+  Buffer smaller = {0};
+  const rk_status status = reserve(walk, &smaller, bytes);
+  if (status != RK_OK) return status;
+  const bool copied = device_copy(walk->device, smaller.memory, buffer->memory, bytes);
+  release(walk, buffer);
+  *buffer = smaller;
+  return copied ? RK_OK : device_lost(walk->device, walk->message);
+}
+
+rk_status shrink_ply(Walk *walk, Ply *ply) {
+  const size_t length = ply->length, unused = ply->capacity - length;
+  if (unused < length / 4 || unused * level_bytes(walk) < walk->budget / 16) return RK_OK;
+  rk_status status = shrink(walk, &ply->roots, length * sizeof(uint32_t));
+  if (status == RK_OK) status = shrink(walk, &ply->paths, length * sizeof(rk_count));
+  if (status == RK_OK) status = shrink(walk, &ply->boards, length * sizeof(Board));
+  ply->level = (Level){ply->boards.memory, ply->paths.memory, ply->roots.memory};
+  ply->capacity = ply->length;
+  return status;
+}
+
+rk_status load_games(Walk *walk, const rk_game *const *games, uint32_t count, Interval progress,
+                     Ply *ply) {
+  *ply = (Ply){.length = count, .progress = progress};
+  walk->sizes[0] = count;
   const rk_status status = allocate_ply(walk, count, ply);
   if (status != RK_OK) return status;
   Board *const boards = malloc(count * (sizeof(Board) + sizeof(rk_count) + sizeof(uint32_t)));
@@ -117,10 +149,6 @@ Level level_from(Level level, uint32_t first) {
                  level.roots ? level.roots + first : NULL};
 }
 
-double progress_at(const Ply *ply, uint32_t index) {
-  return ply->begin + (ply->end - ply->begin) * index / (ply->length ? ply->length : 1);
-}
-
 // Lists into `capacity` edges, and gives the number of moves whether or not they fit.
 static rk_status list(Walk *walk, const Board *boards, uint32_t count, uint32_t capacity,
                       uint32_t *moves) {
@@ -133,37 +161,18 @@ static rk_status list(Walk *walk, const Board *boards, uint32_t count, uint32_t 
   return status;
 }
 
-// The number of moves from a ply, or a number above `enough`.
-static rk_status count_children(Walk *walk, const Ply *ply, size_t enough, size_t *children) {
+rk_status count_children(Walk *walk, const Ply *ply, size_t enough, size_t *children) {
   rk_status status = RK_OK;
   *children = 0;
   for (uint32_t first = 0; status == RK_OK && first < ply->length && *children <= enough;) {
     const uint32_t count = least(ply->length - first, least(walk->batch, MAX_LISTED_BOARDS));
     uint32_t moves = 0;
     status = list(walk, ply->level.boards + first, count, 0, &moves);
-    if (status == RK_OK) status = report_progress(walk->options, ply->begin, walk->message);
+    if (status == RK_OK) status = report_done(walk, 0);
     *children += moves;
     first += count;
   }
   return status;
-}
-
-rk_status open_ply(Walk *walk, const Ply *parents, int later, Ply *ply) {
-  const size_t each = position_bytes(walk) + (ply->merge ? SLOT_BYTES : 0);
-  const size_t kept = batch_bytes(walk) + (size_t)later * MIN_BATCH * each;
-  const size_t room = walk->available > kept ? (walk->available - kept) / each : 0;
-  // Without merging, a part larger than a batch gains nothing.
-  const size_t limit =
-      most(least(later ? room / 2 : room, ply->merge ? MAX_POSITIONS : walk->batch), MIN_BATCH);
-  size_t capacity = 0;
-  const rk_status status = count_children(walk, parents, limit, &capacity);
-  if (status != RK_OK) return status;
-  // If each merged ply only just failed to fit, the parts would multiply at every ply. So a merged
-  // ply gets at least a quarter of the free memory.
-  const size_t allowance = room / (ply->merge ? least(later + 1, 4) : (size_t)later + 1);
-  ply->partial = capacity > limit;
-  if (ply->partial) capacity = most(least(limit, allowance), MIN_BATCH);
-  return allocate_ply(walk, capacity, ply);
 }
 
 // The moves are not counted first. If they prove too many, fewer parents are listed again.
@@ -192,55 +201,4 @@ rk_status next_batch(Walk *walk, Cursor *cursor, uint32_t max_parents, uint32_t 
   }
   cursor->next += count;
   return RK_OK;
-}
-
-static rk_status merge_batch(Walk *walk, Batch batch, Table table, Ply *ply) {
-  rk_status status =
-      reserve(walk, &walk->claims, walk->edges.bytes / sizeof(TreeEdge) * sizeof(uint64_t));
-  if (status != RK_OK) return status;
-  table.claims = walk->claims.memory;
-  merge_edges(walk->device, batch.parents, walk->edges.memory, batch.edge_count, ply->level, table,
-              walk->counters.memory);
-  Counters counters = {0};
-  status = read_counters(walk, &counters);
-  ply->length = counters.positions;
-  return status;
-}
-
-rk_status fill_ply(Walk *walk, Cursor *cursor, uint32_t partition, uint32_t partitions, Ply *ply) {
-  Table table = {.size = ply->capacity + ply->capacity / 3 + 1,
-                 .partition = partition,
-                 .partitions = partitions,
-                 .pattern = ply->pattern};
-  const bool filters = ply->merge || has_constraints(ply->pattern);
-  Counters *const on_device = walk->counters.memory;
-  rk_status status = RK_OK;
-  if (ply->merge) {
-    status = reserve(walk, &ply->slots, table.size * sizeof *table.slots);
-    if (status != RK_OK) return status;
-    table.slots = ply->slots.memory;
-    device_zero(walk->device, table.slots, ply->slots.bytes);
-  }
-  if (filters) device_zero(walk->device, &on_device->positions, sizeof on_device->positions);
-  ply->length = 0;
-  ply->begin = progress_at(cursor->ply, cursor->next);
-
-  while (status == RK_OK && cursor->next < cursor->ply->length) {
-    // Batches shrink with the free space, and the last eighth of it is not worth their launches.
-    const uint32_t room = ply->capacity - ply->length;
-    if (ply->partial && room < least(ply->capacity / 8, walk->batch / 8)) break;
-    Batch batch;
-    status = next_batch(walk, cursor, UINT32_MAX, room, &batch);
-    if (status != RK_OK || batch.parent_count == 0) break;
-    if (filters) {
-      status = merge_batch(walk, batch, table, ply);
-    } else {
-      play_edges(walk->device, batch.parents, walk->edges.memory, batch.edge_count, ply->level,
-                 ply->length);
-      ply->length += batch.edge_count;
-    }
-    if (status == RK_OK) status = report_progress(walk->options, ply->begin, walk->message);
-  }
-  ply->end = progress_at(cursor->ply, cursor->next);
-  return status;
 }

@@ -41,7 +41,7 @@ static void require(rk_status status, int rank, const rk_message *message) {
 static int run_rank_0(const PerftOptions *options, rk_backend *backend) {
   int ranks;
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  Perft perft = {0};
+  LongRun perft = {0};
   rk_message message;
   rk_status status =
       open_position(&options->position, options->format.chess960, &perft.game, &message);

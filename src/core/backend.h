@@ -19,8 +19,10 @@ typedef struct {
                      const rk_perft_options *options, int columns, rk_count *counts,
                      rk_message *message);
 
+  // Counts the distinct positions of each ply, from 0, that match the unit's pattern. `positions`
+  // comes in zeroed. `recount` is as for perft_unit.
   rk_status (*unique)(rk_backend *backend, const rk_game *game, const rk_perft_options *options,
-                      uint64_t *positions, rk_message *message);
+                      const Unit *unit, bool recount, uint64_t *positions, rk_message *message);
 
   // Copies `base` to the new evaluator.
   rk_status (*open_evaluator)(const rk_evaluator *base, const rk_net *net, rk_evaluator **evaluator,

@@ -24,3 +24,12 @@ static inline bool parse_wide(const char *text, size_t length, Wide *number) {
 static inline rk_status count_overflowed(rk_message *message) {
   return failure(message, RK_FAILURE, "the count does not fit in 128 bits");
 }
+
+static inline rk_status add_counts(rk_count *sums, const rk_count *counts, size_t length,
+                                   rk_message *message) {
+  for (size_t i = 0; i < length; i++) {
+    sums[i] = count_of(wide_of(sums[i]) + wide_of(counts[i]));
+    if (wide_of(sums[i]) < wide_of(counts[i])) return count_overflowed(message);
+  }
+  return RK_OK;
+}

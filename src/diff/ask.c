@@ -133,6 +133,35 @@ static rk_status ask_unique(rk_backend *backend, rk_perft_options options, Games
   return RK_OK;
 }
 
+// A work unit of each game, in which the side to move has left its lowest square and the other has
+// not: its nodes, and its distinct positions two plies from the end.
+static rk_status ask_unit(rk_backend *backend, rk_perft_options options, Games games,
+                          Answers *answers, rk_message *message) {
+  const rk_perft_options shallower = {options.depth > 2 ? options.depth - 2 : 0};
+  for (size_t i = 0; i < games.count; i++) {
+    const Position *const root = &games.games[i]->last;
+    const uint64_t ours = root->side[root->black_to_move],
+                   theirs = root->side[!root->black_to_move];
+    Unit unit = {0};
+    unit.unheld[root->black_to_move] = ours & -ours;
+    unit.held[!root->black_to_move] = theirs & -theirs;
+    uint64_t positions[RK_MAX_DEPTH + 1] = {0};
+    rk_count nodes = {0};
+    rk_status status = backend->operations->unique(backend, games.games[i], &shallower, &unit,
+                                                   false, positions, message);
+    unit.below = plies_below_units(1);
+    if (status == RK_OK && options.depth > unit.below)
+      status = backend->operations->perft_unit(backend, game_list(games) + i, 1, &options, &unit,
+                                               false, 1, &nodes, message);
+    if (status != RK_OK) return status;
+    add_whole(answers, QUANTITY_COUNT, RK_STAT_NODES, nodes.low);
+    for (int ply = 0; ply <= shallower.depth; ply++)
+      add_whole(answers, QUANTITY_DISTINCT, ply, positions[ply]);
+    end_position(answers);
+  }
+  return RK_OK;
+}
+
 static void add_policy(Answers *answers, const rk_evaluation *evaluation, const Order *order,
                        Quantity quantity) {
   for (size_t i = 0; i < order->count; i++) {
@@ -193,6 +222,7 @@ rk_status ask(Side side, const Question *question, Games games, Answers *answers
   case WORK_UNIQUE:
     status = ask_unique(side.backend, question->perft, games, answers, message);
     break;
+  case WORK_UNIT: status = ask_unit(side.backend, question->perft, games, answers, message); break;
   case WORK_NETWORK: status = ask_network(side, question, games, answers, message); break;
   case WORK_SEARCH:
     status = ask_search(side.backend, &question->search, games, answers, message);

@@ -57,6 +57,9 @@ const Case cases[] = {
     {"perft-2", WORK_PERFT, 1000, 4000, .perft = {2}},
     {"perft-3", WORK_PERFT, 1000, 500, .perft = {3}},
     {"perft-4-in-parts", WORK_PERFT, 20, 20, .perft = {4, .no_dedup = true, .memory = 1 << 18}},
+    {"perft-4-merged", WORK_PERFT, 10, 20, .perft = {4}},
+    {"perft-4-unit", WORK_UNIT, 20, 20, .perft = {4, .no_dedup = true}},
+    {"perft-5-unit-merged", WORK_UNIT, 20, 10, GAMES_ENDINGS, .perft = {5}},
     {"perft-6-merged", WORK_PERFT, 3, 3, GAMES_ENDINGS, .perft = {6}},
     {"perft-6-merged-in-parts", WORK_PERFT, 3, 3, GAMES_ENDINGS, .perft = {6, .memory = 1 << 18}},
     {"perft-stats", WORK_STATS, 100, 200, .perft = {3}},
@@ -204,6 +207,9 @@ void describe_case(const Case *test, rk_message *text) {
   case WORK_PERFT: set_message(text, "counts at depth %d", depth); break;
   case WORK_STATS: set_message(text, "captures, checks, mates and so on at depth %d", depth); break;
   case WORK_UNIQUE: set_message(text, "distinct positions to depth %d", depth); break;
+  case WORK_UNIT:
+    set_message(text, "a work unit's nodes at depth %d, and its distinct positions", depth);
+    break;
   case WORK_ENDGAMES:
     set_message(text, "every entry of a table, and lookups in it%s",
                 test->slow ? "; slow, so only if it is named" : "");

@@ -19,7 +19,10 @@
 
 enum {
   APPLICATION_ID = 0x526f6f6b, // "Rook"
-  FORMAT_VERSION = 1,
+  // Version 2 adds the count of distinct positions. A perft stays in version 1, which every release
+  // reads.
+  PERFT_VERSION = 1,
+  UNIQUE_VERSION = 2,
   LOCK_WAIT_MS = 2000, // a killed process may keep its lock while its memory is freed
 };
 
@@ -35,6 +38,10 @@ struct Checkpoint {
 
 #define refusal(self, message, format, ...)                                                        \
   failure(message, RK_BAD_INPUT, "%s " format, (self)->path, ##__VA_ARGS__)
+
+static int version_of(const CountSpec *spec) {
+  return spec->unique ? UNIQUE_VERSION : PERFT_VERSION;
+}
 
 // The errno of SQLite's last error. For a failed commit, only the file has it.
 static int system_error(sqlite3 *database) {
@@ -92,9 +99,14 @@ static const char *column_text(sqlite3_stmt *row, int column) {
 static rk_status check_format(Checkpoint *self, sqlite3_stmt *row, rk_message *message) {
   if (sqlite3_column_int(row, 0) != APPLICATION_ID)
     return refusal(self, message, "is a database, but not a checkpoint");
-  if (sqlite3_column_int(row, 1) != FORMAT_VERSION)
-    return refusal(self, message, "has format version %d, and this program reads version %d",
-                   sqlite3_column_int(row, 1), FORMAT_VERSION);
+  const int version = sqlite3_column_int(row, 1);
+  if (version != PERFT_VERSION && version != UNIQUE_VERSION)
+    return refusal(self, message, "has format version %d, and this program reads versions up to %d",
+                   version, UNIQUE_VERSION);
+  if (version != version_of(&self->spec))
+    return refusal(self, message, "is a count of %s",
+                   self->spec.unique ? "perft, not of distinct positions"
+                                     : "distinct positions, not of perft");
   const char *const integrity = column_text(row, 2);
   if (strcmp(integrity, "ok") == 0) return RK_OK;
   return refusal(self, message, "is damaged: SQLite's check of its pages fails");
@@ -212,7 +224,7 @@ rk_status start_checkpoint(Checkpoint *self, size_t units, rk_message *message) 
       " black_held INTEGER, black_unheld INTEGER, counts TEXT, counted_by TEXT, verified_by TEXT,"
       " seconds REAL, checksum INTEGER);"
       "INSERT INTO run VALUES (%Q, %d, %d, %d, %d)",
-      APPLICATION_ID, FORMAT_VERSION, self->position, self->spec.depth, self->spec.divide,
+      APPLICATION_ID, version_of(&self->spec), self->position, self->spec.depth, self->spec.divide,
       self->spec.stats, (int)units);
   const rk_status status = sql ? execute(self, sql, message) : out_of_memory(message);
   sqlite3_free(sql);
@@ -226,10 +238,11 @@ static uint32_t checksum(const Checkpoint *self, size_t number, const UnitRecord
   char text[512];
   const int length =
       snprintf(text, sizeof text,
-               "%s %d %d %d %zu %zu %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %s %s ",
-               self->position, self->spec.depth, self->spec.divide, self->spec.stats, self->units,
-               number, (int64_t)unit->held[0], (int64_t)unit->unheld[0], (int64_t)unit->held[1],
-               (int64_t)unit->unheld[1], record->counted_by.text, record->verified_by.text);
+               "%s%s %d %d %d %zu %zu %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %s %s ",
+               self->spec.unique ? "unique " : "", self->position, self->spec.depth,
+               self->spec.divide, self->spec.stats, self->units, number, (int64_t)unit->held[0],
+               (int64_t)unit->unheld[0], (int64_t)unit->held[1], (int64_t)unit->unheld[1],
+               record->counted_by.text, record->verified_by.text);
   return crc32_z(crc32_z(0, (const Bytef *)text, length), (const Bytef *)counts, strlen(counts));
 }
 

@@ -49,7 +49,7 @@ bool rk_run_take(rk_run *run, rk_task *task) {
 
 static rk_status compare_recount(rk_run *run, Entry *entry, const rk_task *task,
                                  rk_message *message) {
-  const rk_count nodes = task->result.counts[RK_STAT_NODES];
+  const rk_count nodes = main_count(&run->spec, &task->result);
   const bool same_nodes = wide_of(nodes) == wide_of(entry->nodes);
   if (same_nodes && fingerprint(&task->result) == entry->fingerprint) {
     entry->record.verified_by = task->worker;
@@ -59,9 +59,12 @@ static rk_status compare_recount(rk_run *run, Entry *entry, const rk_task *task,
   char first[RK_COUNT_TEXT_SIZE], second[RK_COUNT_TEXT_SIZE];
   rk_count_text(entry->nodes, first);
   rk_count_text(nodes, second);
-  set_message(message, "unit %zu fails its recount: %s counted %s nodes, and %s counts %s%s",
-              task->number, entry->record.counted_by.text, first, task->worker.text, second,
-              same_nodes ? ", but with other statistics or first moves" : "");
+  const char *const others = run->spec.unique ? ", but with other counts of earlier plies"
+                                              : ", but with other statistics or first moves";
+  set_message(message, "unit %zu fails its recount: %s counted %s %s, and %s counts %s%s",
+              task->number, entry->record.counted_by.text, first,
+              run->spec.unique ? "positions" : "nodes", task->worker.text, second,
+              same_nodes ? others : "");
   entry->record = (UnitRecord){entry->record.unit};
   run->facts.counted--;
   return RK_DISAGREE;

@@ -7,9 +7,9 @@
 
 typedef struct {
   UnitRecord record;
-  bool taken;   // a worker has it
-  bool sampled; // it is to be verified
-  rk_count nodes;
+  bool taken;           // a worker has it
+  bool sampled;         // it is to be verified
+  rk_count nodes;       // its main_count
   uint32_t fingerprint; // of all its counts
 } Entry;
 

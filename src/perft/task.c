@@ -27,14 +27,6 @@ void clear_counts(const CountSpec *spec, UnitCounts *result) {
   *result = (UnitCounts){columns_of(spec) + divided_moves(spec, moves)};
 }
 
-rk_status add_counts(rk_count *sums, const rk_count *counts, size_t length, rk_message *message) {
-  for (size_t i = 0; i < length; i++) {
-    sums[i] = count_of(wide_of(sums[i]) + wide_of(counts[i]));
-    if (wide_of(sums[i]) < wide_of(counts[i])) return count_overflowed(message);
-  }
-  return RK_OK;
-}
-
 WorkerName name_worker(const rk_backend *backend) {
   char machine[65] = "";
   gethostname(machine, sizeof machine - 1);
@@ -57,7 +49,7 @@ size_t rk_task_size(void) { return sizeof(rk_task); }
 
 // Counts the unit below the root, or with `moves`, below each of them: a row of columns for each.
 static rk_status count_rows(const rk_task *task, rk_backend *backend, rk_perft_options options,
-                            const rk_move *moves, size_t rows, rk_count *counts,
+                            const rk_move *moves, size_t rows, int columns, rk_count *counts,
                             rk_message *message) {
   const CountSpec *const spec = &task->spec;
   rk_game *games[RK_MAX_MOVES] = {0};
@@ -67,27 +59,41 @@ static rk_status count_rows(const rk_task *task, rk_backend *backend, rk_perft_o
     if (status == RK_OK && moves) status = push_move(games[i], moves[i], message);
   }
   options.depth = spec->depth - (moves != NULL);
-  for (size_t i = 0; options.depth == 0 && i < rows; i++) counts[i * columns_of(spec)].low = 1;
+  for (size_t i = 0; options.depth == 0 && i < rows; i++) counts[i * columns].low = 1;
   if (status == RK_OK && options.depth > 0)
     status = backend->operations->perft_unit(backend, (const rk_game *const *)games, rows, &options,
-                                             &task->unit, task->recount, columns_of(spec), counts,
-                                             message);
+                                             &task->unit, task->recount, columns, counts, message);
   for (size_t i = 0; i < rows; i++) rk_game_free(games[i]);
   return status;
 }
 
-static rk_status count_divided(rk_task *task, rk_backend *backend, const rk_perft_options *options,
-                               const rk_move *moves, size_t rows, rk_message *message) {
+// The statistics are not divided, so they have a count of their own, in which all paths merge.
+static rk_status count_nodes(rk_task *task, rk_backend *backend, const rk_perft_options *options,
+                             rk_message *message) {
   const int columns = columns_of(&task->spec);
-  rk_count *const counts = calloc(rows * columns, sizeof *counts);
-  if (!counts) return out_of_memory(message);
-  rk_status status = count_rows(task, backend, *options, moves, rows, counts, message);
-  for (size_t i = 0; status == RK_OK && i < rows; i++) {
-    task->result.counts[columns + i] = counts[i * columns];
-    if (task->spec.depth > 1)
-      status = add_counts(task->result.counts, counts + i * columns, columns, message);
-  }
-  free(counts);
+  rk_count *const totals = task->result.counts, *const divided = totals + columns;
+  rk_move moves[RK_MAX_MOVES];
+  const size_t rows = divided_moves(&task->spec, moves);
+  rk_status status =
+      rows ? count_rows(task, backend, *options, moves, rows, 1, divided, message) : RK_OK;
+  if (status == RK_OK && (rows == 0 || task->spec.stats))
+    return count_rows(task, backend, *options, NULL, 1, columns, totals, message);
+  for (size_t i = 0; status == RK_OK && i < rows; i++)
+    status = add_counts(totals, &divided[i], 1, message);
+  return status;
+}
+
+static rk_status count_distinct(rk_task *task, rk_backend *backend, rk_perft_options options,
+                                rk_message *message) {
+  uint64_t positions[RK_MAX_DEPTH + 1] = {0};
+  rk_game *game = NULL;
+  options.depth = task->spec.depth;
+  rk_status status = new_game(&task->spec.root, false, &game, message);
+  if (status == RK_OK)
+    status = backend->operations->unique(backend, game, &options, &task->unit, task->recount,
+                                         positions, message);
+  for (int ply = 0; ply <= options.depth; ply++) task->result.counts[ply].low = positions[ply];
+  rk_game_free(game);
   return status;
 }
 
@@ -98,12 +104,8 @@ rk_status rk_task_count(rk_task *task, rk_backend *backend, const rk_perft_optio
     return failure(message, RK_BAD_INPUT, "the task is empty");
   const double start = omp_get_wtime();
   clear_counts(&task->spec, &task->result);
-  rk_move moves[RK_MAX_MOVES];
-  const size_t rows = divided_moves(&task->spec, moves);
-  rk_status status = rows ? count_divided(task, backend, options, moves, rows, message) : RK_OK;
-  // At depth 1 the statistics are of the very moves that divide the count.
-  if (status == RK_OK && (rows == 0 || task->spec.depth == 1))
-    status = count_rows(task, backend, *options, NULL, 1, task->result.counts, message);
+  const rk_status status = task->spec.unique ? count_distinct(task, backend, *options, message)
+                                             : count_nodes(task, backend, options, message);
   task->counted = status == RK_OK;
   task->seconds = omp_get_wtime() - start;
   return status;

@@ -65,6 +65,8 @@ __attribute__((warn_unused_result)) bool device_upload(const Device *device, voi
                                                        const void *from, size_t bytes);
 __attribute__((warn_unused_result)) bool device_download(const Device *device, void *to,
                                                          const void *from, size_t bytes);
+__attribute__((warn_unused_result)) bool device_copy(const Device *device, void *to,
+                                                     const void *from, size_t bytes);
 
 // `bytes` is a multiple of 4.
 void device_zero(const Device *device, void *memory, size_t bytes);

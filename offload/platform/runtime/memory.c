@@ -144,6 +144,11 @@ bool device_download(const Device *device, void *to, const void *from, size_t by
   return copy(device, to, omp_get_initial_device(), from, device->id, bytes);
 }
 
+bool device_copy(const Device *device, void *to, const void *from, size_t bytes) {
+  TIMED(device, EVENT_MEMORY, "copy", bytes);
+  return copy(device, to, device->id, from, device->id, bytes);
+}
+
 void device_zero(const Device *device, void *memory, size_t bytes) {
   fill_words(device, memory, bytes, 0);
 }

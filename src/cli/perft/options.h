@@ -4,6 +4,7 @@
 #include "src/cli/common/backend_options.h"
 #include "src/cli/common/command.h"
 #include "src/cli/common/format_options.h"
+#include "src/cli/common/long_run.h"
 #include "src/cli/common/position.h"
 
 typedef struct {
@@ -12,9 +13,7 @@ typedef struct {
   PositionOptions position;
   rk_perft_options perft;
   bool divide, stats, perftree;
-  const char *checkpoint; // NULL unless given
-  double verify;
-  size_t units; // 0 unless given
+  LongRunOptions run;
 } PerftOptions;
 
 PerftOptions read_perft_options(CommandLine *line);

@@ -7,7 +7,7 @@
 
 static int perft_main(CommandLine *line) {
   const PerftOptions options = read_perft_options(line);
-  Perft perft = {0};
+  LongRun perft = {0};
   Backends backends = {0};
   rk_message message;
   rk_status status =

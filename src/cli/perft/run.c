@@ -5,16 +5,13 @@
 #include "src/cli/common/json.h"
 #include "src/cli/common/report.h"
 #include "src/cli/common/results.h"
-#include "src/cli/common/run_files.h"
 #include "src/cli/common/text.h"
 #include "src/core/count.h"
 
 typedef struct {
   rk_run_result counts;
   NamedMove moves[RK_MAX_MOVES]; // sorted by their text
-  rk_run_facts facts;
   double seconds;
-  size_t resumed;
 } Result;
 
 typedef struct {
@@ -39,16 +36,13 @@ static void stat_rows(const Result *result, Row rows[STAT_ROWS]) {
 static json_t *count_json(rk_count count) { return json_string(count_text(count).text); }
 
 static void print_as_json(const PerftOptions *options, const rk_backend *backend,
-                          const rk_game *game, const Result *result) {
+                          const LongRun *perft, const Result *result) {
   char fen[RK_FEN_SIZE];
-  rk_game_fen(game, fen);
+  rk_game_fen(perft->game, fen);
   json_t *object = json_pack("{ss si so sf ss}", "fen", fen, "depth", options->perft.depth, "nodes",
                              count_json(result->counts.totals[0]), "seconds", result->seconds,
                              "backend", rk_backend_name(backend));
-  if (options->checkpoint || options->verify > 0 || result->facts.units > 1)
-    append_json(&object, "units",
-                json_pack("{si si si}", "total", (int)result->facts.units, "resumed",
-                          (int)result->resumed, "verified", (int)result->facts.verified));
+  append_units(&options->run, perft, &object);
   if (options->divide) {
     json_t *parts = json_object();
     for (size_t i = 0; i < result->counts.move_count; i++)
@@ -67,11 +61,10 @@ static void print_as_json(const PerftOptions *options, const rk_backend *backend
   print_json(object);
 }
 
-static void print_as_text(const PerftOptions *options, const Result *result) {
-  if (options->verify > 0)
-    note("%zu of %zu units are verified", result->facts.verified, result->facts.units);
-  if (!options->perftree && result->resumed) note("%.3f s since resuming", result->seconds);
-  if (!options->perftree && !result->resumed)
+static void print_as_text(const PerftOptions *options, const LongRun *perft, const Result *result) {
+  note_verified_units(&options->run, perft);
+  if (!options->perftree && perft->resumed) note("%.3f s since resuming", result->seconds);
+  if (!options->perftree && !perft->resumed)
     note("%.3f s, %.4g G nodes/s", result->seconds,
          (double)wide_of(result->counts.totals[0]) / result->seconds / 1e9);
   for (size_t i = 0; i < result->counts.move_count; i++)
@@ -90,43 +83,28 @@ static void print_as_text(const PerftOptions *options, const Result *result) {
 }
 
 rk_status start_perft(const PerftOptions *options, rk_backend *backend, size_t workers,
-                      Perft *perft, rk_message *message) {
-  const rk_run_options wanted = {start_perft_progress(options->perft, &perft->progress),
-                                 options->divide || options->perftree,
-                                 options->stats,
-                                 options->checkpoint,
-                                 options->verify,
-                                 workers,
-                                 options->units};
-  rk_status status = options->checkpoint ? reserve_checkpoint(options->checkpoint, message) : RK_OK;
-  if (status == RK_OK) status = rk_run_open(backend, perft->game, &wanted, &perft->run, message);
-  if (status != RK_OK) return status;
-  const rk_run_facts facts = rk_run_describe(perft->run);
-  perft->resumed = facts.counted;
-  if (options->checkpoint)
-    note("%s: %zu of %zu units are counted", options->checkpoint, facts.counted, facts.units);
-  return RK_OK;
+                      LongRun *perft, rk_message *message) {
+  const rk_run_options wanted = {options->perft, options->divide || options->perftree,
+                                 options->stats, .workers = workers};
+  return open_long_run(&options->run, rk_run_open, wanted, backend, perft, message);
 }
 
-int end_perft(const PerftOptions *options, const rk_backend *backend, Perft *perft,
+int end_perft(const PerftOptions *options, const rk_backend *backend, LongRun *perft,
               rk_status status, rk_message *message) {
   static Result result;
   if (status == RK_OK) status = rk_run_finish(perft->run, &result.counts, message);
   if (status == RK_OK) {
     result.seconds = end_progress(&perft->progress);
-    result.facts = rk_run_describe(perft->run);
-    result.resumed = perft->resumed;
     for (size_t i = 0; i < result.counts.move_count; i++) {
       rk_move_text(perft->game, result.counts.moves[i], result.moves[i].text);
       result.moves[i].index = (uint16_t)i;
     }
     sort_by_text(result.moves, result.counts.move_count);
     if (options->format.json)
-      print_as_json(options, backend, perft->game, &result);
+      print_as_json(options, backend, perft, &result);
     else
-      print_as_text(options, &result);
+      print_as_text(options, perft, &result);
   }
-  rk_run_close(perft->run);
-  rk_game_free(perft->game);
+  close_long_run(perft);
   return finish(status, message);
 }

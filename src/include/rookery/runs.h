@@ -59,6 +59,17 @@ rk_status rk_run_finish(rk_run *run, rk_run_result *result, rk_message *message)
 
 void rk_run_close(rk_run *run);
 
+// ---- Distinct positions ----
+
+// As rk_run_open, for the counts of rk_unique. `divide` and `stats` must not be set. The run's
+// other functions are the same, except for its result.
+rk_status rk_run_open_unique(rk_backend *backend, const rk_game *game,
+                             const rk_run_options *options, rk_run **run, rk_message *message);
+
+// As rk_run_finish, for a run from rk_run_open_unique: depth + 1 numbers. Each of the two refuses
+// the other's runs.
+rk_status rk_run_finish_unique(rk_run *run, uint64_t *positions, rk_message *message);
+
 // ---- Distributing units to other machines, as rookery-mpi does ----
 
 // Carries a unit to one worker, and its counts back. It is plain bytes, which may be copied over a
