@@ -10,6 +10,7 @@ import contextlib
 import math
 import queue
 import random
+import statistics
 import sys
 import threading
 import time
@@ -85,15 +86,15 @@ def opening(rng: random.Random, plies: int, chess960: bool) -> chess.Board:
 @dataclass
 class Tally:
     pgn: TextIO | None
-    results: Counter[float] = field(default_factory=Counter)  # by the first engine's points
+    points: dict[int, float] = field(default_factory=dict)  # the first engine's, by game
     forfeits: Counter[tuple[str, str]] = field(default_factory=Counter)
     least_clock: dict[str, float] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def add(self, game: chess.pgn.Game, white_is_first: bool) -> None:
+    def add(self, game: chess.pgn.Game, number: int) -> None:
         points = {"1-0": 1, "0-1": 0}.get(game.headers["Result"], 0.5)
         with self.lock:
-            self.results[points if white_is_first else 1 - points] += 1
+            self.points[number] = 1 - points if number % 2 else points
             tags = game.headers
             print(f"game {tags['Round']}: {tags['White']} - {tags['Black']}", end=" ")
             print(f"{tags['Result']}, {game.end().comments[0]}", flush=True)
@@ -101,9 +102,14 @@ class Tally:
                 print(game, end="\n\n", file=self.pgn, flush=True)
 
     def report(self) -> None:
-        wins, draws, losses = (self.results[points] for points in (1, 0.5, 0))
-        share = (wins + draws / 2) / self.results.total()
-        print(f"first: {wins} won, {draws} drawn, {losses} lost: {share:.1%}")
+        """The error is half of a 95% interval, over the pairs of games that share an opening."""
+        games = [self.points[number] for number in sorted(self.points)]
+        wins, draws, losses = (games.count(points) for points in (1, 0.5, 0))
+        pairs = [(a + b) / 2 for a, b in zip(games[::2], games[1::2], strict=False)]
+        print(f"first: {wins} won, {draws} drawn, {losses} lost:", end=" ")
+        print(f"{statistics.mean(games):.1%}", end="" if len(pairs) > 1 else "\n")
+        if len(pairs) > 1:
+            print(f" +- {100 * 1.96 * statistics.stdev(pairs) / math.sqrt(len(pairs)):.1f}")
         for side in SIDES:
             least = self.least_clock.get(side, math.inf)
             print(
@@ -162,7 +168,7 @@ def play_game(number: int, board: chess.Board, pair: list[Player], tally: Tally)
     elif outcome := ending(board):
         game.headers["Result"] = outcome.result()
         game.end().comments = [outcome.termination.name.lower().replace("_", " ")]
-    tally.add(game, number % 2 == 0)
+    tally.add(game, number)
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -47,14 +47,16 @@ static int64_t puct_score(const RefNode *node, const RefEdge *edge, int64_t urge
   const int64_t visits = (edge->child ? edge->child->visits : 0) + edge->in_flight;
   const int64_t u_numerator = edge->prior * (c * floor_root(n * 65536) / 256) -
                               edge->in_flight * parameters->virtual_loss * 256;
-  return q + (u_numerator >= 0 ? u_numerator / (1 + visits)
-                               : -((visits - u_numerator) / (1 + visits))); // rounded down
+  const int64_t u = u_numerator >= 0 ? u_numerator / (1 + visits)
+                                     : -((visits - u_numerator) / (1 + visits)); // rounded down
+  const int64_t highest = (124 << 24) - 1;
+  return q + u < highest ? q + u : highest;
 }
 
 static int64_t candidate_score(const Candidates *candidates, const RefEdge *edge) {
   const int64_t visits = (edge->child ? edge->child->visits : 0) + edge->in_flight;
   for (int i = 0; i < candidates->count; i++)
-    if (candidates->moves[i] == edge->move) return (1LL << 40) / (1 + visits);
+    if (candidates->moves[i] == edge->move) return (1 << 30) / (1 + visits);
   return 0;
 }
 

@@ -1,4 +1,5 @@
 // The `ref` backend's search trees.
+#include <math.h>
 #include <search.h>
 #include <stdlib.h>
 
@@ -214,23 +215,35 @@ static MoveStats stats_of(const RefNode *node, const RefEdge *edge) {
                      .prior = (uint16_t)edge->prior};
 }
 
+// log2(visits), interpolated linearly between powers of two, plus a multiple of the value. A double
+// holds both exactly.
+static double weighted_visits(const MoveStats *move, const MoveOrder *order) {
+  if (move->visits == 0) return -INFINITY;
+  int exponent;
+  const double fraction = frexp(move->visits, &exponent);
+  return exponent + 2 * fraction +
+         (double)order->choice_weighting / SEARCH_ONE * move->value / SEARCH_ONE;
+}
+
 // These two put the better move first.
-static int by_policy(const void *first, const void *second) {
+static int by_policy(const void *first, const void *second, void *unused) {
+  (void)unused;
   const MoveStats *const a = first, *const b = second;
   return a->prior != b->prior ? b->prior - a->prior : b->move - a->move;
 }
 
-static int by_result(const void *first, const void *second) {
+static int by_result(const void *first, const void *second, void *order) {
   const MoveStats *const a = first, *const b = second;
   const int a_sign = (a->mate > 0) - (a->mate < 0), b_sign = (b->mate > 0) - (b->mate < 0);
   if (a_sign != b_sign) return b_sign - a_sign;
   if (a->mate != b->mate) return a->mate - b->mate;
-  if (a->visits != b->visits) return a->visits > b->visits ? -1 : 1;
-  return a->value != b->value ? b->value - a->value : by_policy(a, b);
+  const double a_visits = weighted_visits(a, order), b_visits = weighted_visits(b, order);
+  if (a_visits != b_visits) return a_visits > b_visits ? -1 : 1;
+  return a->value != b->value ? b->value - a->value : by_policy(a, b, NULL);
 }
 
 // A line ends where the best move has neither a visit nor a mate.
-static void write_line(const RefNode *node, rk_move move, Variation line) {
+static void write_line(const RefNode *node, rk_move move, MoveOrder order, Variation line) {
   for (int length = 0; length < RK_MAX_LINE; length++) {
     line[length] = move;
     if (move == 0) continue;
@@ -240,7 +253,7 @@ static void write_line(const RefNode *node, rk_move move, Variation line) {
     MoveStats best = {0};
     for (int i = 0; node && i < node->edge_count; i++) {
       const MoveStats next = stats_of(node, &node->edges[i]);
-      if (i == 0 || by_result(&next, &best) < 0) best = next;
+      if (i == 0 || by_result(&next, &best, &order) < 0) best = next;
     }
     move = best.visits > 0 || best.mate != 0 ? best.move : 0;
   }
@@ -261,9 +274,11 @@ static rk_status read_root_moves(TreeBatch *tree_batch, const RootRange *ranges,
       own[j] = stats_of(tree->root, &tree->root->edges[j]);
       own[j].index = (uint16_t)ref_policy_index(&board, transform, ref_move(own[j].move));
     }
-    qsort(own, ranges[i].move_count, sizeof *own, ranges[i].by_policy ? by_policy : by_result);
+    MoveOrder order = ranges[i].order;
+    qsort_r(own, ranges[i].move_count, sizeof *own, order.by_policy ? by_policy : by_result,
+            &order);
     for (uint32_t j = 0; j < ranges[i].line_count; j++)
-      write_line(tree->root, own[j].move, lines[ranges[i].first_line + j]);
+      write_line(tree->root, own[j].move, order, lines[ranges[i].first_line + j]);
   }
   return RK_OK;
 }

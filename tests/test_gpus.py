@@ -26,7 +26,7 @@ class Identity(MachineTest):
         card = self.nvidia("H100", 90, units=132, free=80000)
         report = self.report("sm_90a", [card])
         self.assertEqual(report["devices"], [["H100", "sm_90", 132, 80000]])
-        self.assertEqual(set(self.stderr.splitlines()), {"card 1 has flags 1"})  # it spins
+        self.assertEqual(set(self.stderr.splitlines()), {"card 1 has flags 0"})  # it spins
         cause = "this build (sm_90a) has no code for it: run './bootstrap build sm_75'"
         self.assertEqual(report["unlisted"], [f"NVIDIA GPU 0 (T4, sm_75): {cause}"])
 

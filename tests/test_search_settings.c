@@ -1,7 +1,10 @@
 // What each setting of the search does, against known answers, on every backend.
 #include <math.h>
 
+#include "offload/search/arithmetic.h"
 #include "src/core/network.h"
+#include "src/core/random.h"
+#include "src/core/sizes.h"
 #include "src/search/search.h"
 #include "tests/support.h"
 
@@ -375,6 +378,53 @@ TEST(settings_are_read_as_typed_or_refused_whole) {
   rk_search_close(search);
 }
 
+TEST(estimated_quotients_are_exact) {
+  Random random = {1};
+  for (int i = 0; i < 1000000; i++) {
+    const uint32_t divisor = (uint32_t)(random_next(&random) >> (32 + i % 32)) | 1 << i % 3;
+    const uint64_t quotient = random_next(&random) >> (33 + i / 32 % 31);
+    const uint64_t rest = i % 3 == 0   ? 0
+                          : i % 3 == 1 ? divisor - 1
+                                       : random_next(&random) % divisor;
+    const uint64_t dividend = quotient * divisor + rest;
+    assert_int_equal(divide(dividend, divisor), quotient);
+    assert_int_equal(small_quotient(dividend, divisor, 1 << 17), least(quotient, 1 << 17));
+    assert_int_equal(small_quotient(-(int64_t)dividend, divisor, 9), 0);
+    assert_true(signed_divide(-(int64_t)dividend, divisor) == -(int64_t)quotient);
+    const uint64_t root = (quotient >> 8) + 1;
+    assert_true(square_root(root * root) == root && square_root(root * root - 1) == root - 1);
+  }
+  assert_in_range(divide(INT64_MAX, 1), 1U << 31, (1U << 31) + (1 << 17));
+}
+
+// The same tree, ranked both ways.
+TEST(the_choice_weighs_visits_by_value) {
+  static const char *const positions[] = {"startpos", "startpos moves e2e4", "startpos moves d2d4",
+                                          "startpos moves e2e4 e7e5"};
+  int changes = 0;
+  FOR_ALL_BACKENDS (backend) {
+    for (size_t i = 0; i < LENGTH(positions); i++) {
+      rk_search *const plain = open_with(backend, 300, 4, "");
+      run(plain, positions[i], 300);
+      const rk_move most_visited = analysis.moves->move;
+      for (size_t j = 1; j < analysis.move_count; j++)
+        assert_true(analysis.moves[j - 1].visits >= analysis.moves[j].visits);
+      rk_search *const weighted = open_with(backend, 300, 4, "choice-weighting=40");
+      run(weighted, positions[i], 300);
+      changes += analysis.moves->move != most_visited;
+      double last = INFINITY;
+      for (const rk_root_move *m = analysis.moves; m < analysis.moves + analysis.move_count; m++) {
+        const double key = log2(m->visits) + 40 * m->score.q;
+        assert_true(key <= last + 0.087); // the most by which the interpolated logarithm is too low
+        last = key;
+      }
+      rk_search_close(plain);
+      rk_search_close(weighted);
+    }
+  }
+  assert_true(changes > 0);
+}
+
 int search_setting_tests(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_position_is_evaluated_once),
@@ -391,6 +441,8 @@ int search_setting_tests(void) {
       cmocka_unit_test(puct_chooses_once_every_candidate_is_proven_to_lose),
       cmocka_unit_test(sequential_halving_starts_from_a_new_tree),
       cmocka_unit_test(gumbel_noise_samples_the_policy),
+      cmocka_unit_test(estimated_quotients_are_exact),
+      cmocka_unit_test(the_choice_weighs_visits_by_value),
       cmocka_unit_test(settings_are_read_as_typed_or_refused_whole),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

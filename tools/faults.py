@@ -271,8 +271,20 @@ FAULTS = [
     Fault(
         "in-flight-count",
         "offload/search/select.c",
-        "choice.in_flight += earlier - above;",
-        "choice.in_flight += earlier - above + (earlier > 8);",
+        "best.in_flight + earlier - above}",
+        "best.in_flight + earlier - above + (earlier > 8)}",
+    ),
+    Fault(
+        "equal-scores-skip-a-move",
+        "offload/search/select.c",
+        "above + best.repeats > earlier",
+        "above + best.repeats >= earlier",
+    ),
+    Fault(
+        "line-ignores-the-choice",
+        "offload/search/report.c",
+        "stats_of(tree, node, i), order)",
+        "stats_of(tree, node, i), (MoveOrder){0})",
     ),
     Fault(
         "repetition-parity",
@@ -336,7 +348,7 @@ FAULTS = [
     ),
     Fault(
         "moves-left-omits-a-ply",
-        "offload/search/select.c",
+        "offload/search/puct.h",
         "parent->moves_left - PLY -",
         "parent->moves_left -",
     ),
@@ -354,7 +366,7 @@ FAULTS = [
     ),
     Fault(
         "last-candidate-is-lost",
-        "offload/search/select.c",
+        "offload/search/puct.h",
         "i < candidates->count; i++",
         "i < candidates->count - 1; i++",
     ),

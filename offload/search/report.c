@@ -1,6 +1,7 @@
 // Reads the roots' moves, best first, with their principal variations; and writes new root priors.
 #include "offload/net/history.h"
 #include "offload/net/policy.h"
+#include "offload/search/arithmetic.h"
 #include "offload/search/kernels.h"
 
 INLINE MoveStats stats_of(const Tree *tree, const Node *node, int index) {
@@ -8,59 +9,93 @@ INLINE MoveStats stats_of(const Tree *tree, const Node *node, int index) {
   MoveStats stats = {
       .mate = (int16_t)edge_mate(tree->nodes, edge), .move = edge.move, .prior = edge.prior};
   const Node *const source = has_node(edge) ? &tree->nodes[edge.child] : node;
-  stats.value = (int32_t)(source->value / source->visits);
-  stats.draw = (int32_t)(source->draws / source->visits);
+  stats.value = signed_divide(source->value, source->visits);
+  stats.draw = signed_divide(source->draws, source->visits);
   if (!has_node(edge)) return stats;
   stats.visits = source->visits;
-  stats.value = (int32_t)-within_bounds(source, stats.value);
+  stats.value = -within_bounds(source, stats.value);
   if (bounds_of(source) == PROVEN_DRAW) stats.draw = SEARCH_ONE;
   return stats;
 }
 
-// A sort key: highest for our shortest mate, 0 for no mate, and lowest for being mated soonest.
-INLINE int mate_order(int mate) { return mate == 0 ? 0 : (mate > 0 ? 1 << 16 : -(1 << 16)) - mate; }
+// A move's place in the order of a node's moves. The better move has the larger `high`, or else the
+// larger `low`, and no move has zeros.
+typedef struct {
+  uint64_t high, low;
+} SortKey;
 
-INLINE bool is_better(MoveStats a, MoveStats b, bool by_policy) {
-  if (!by_policy && a.mate != b.mate) return mate_order(a.mate) > mate_order(b.mate);
-  if (a.visits != b.visits) return a.visits > b.visits;
-  if (a.value != b.value) return a.value > b.value;
-  return a.prior != b.prior ? a.prior > b.prior : a.move > b.move;
+// 256 + log2(visits) + choice_weighting * value, in units of 2^-32; or 0 with no visit. The
+// logarithm is interpolated linearly between powers of two, so each number of visits has its own.
+INLINE uint64_t weighted_visits(MoveStats stats, uint32_t choice_weighting) {
+  if (stats.visits == 0) return 0;
+  const int power = highest_bit(stats.visits);
+  return ((uint64_t)(255 + power) << 32) + ((uint64_t)stats.visits << (32 - power)) +
+         (uint64_t)((int64_t)choice_weighting * stats.value);
 }
 
-// Writes the principal variation that starts with a root edge. It follows the best move for as long
-// as that has a visit or a proven mate.
-INLINE void write_line(const Tree *tree, Edge edge, Variation line) {
-  int length = 0;
-  line[length++] = edge.move;
-  while (length < RK_MAX_LINE && has_node(edge)) {
-    const Node *const node = &tree->nodes[edge.child];
-    MoveStats best = {0};
-    for (int i = 0; i < node->edge_count; i++) {
-      if (tree->edges[node->first_edge + i].child == NO_CHILD) continue;
-      const MoveStats next = stats_of(tree, node, i);
-      if (best.move == 0 || is_better(next, best, false))
-        best = next, edge = tree->edges[node->first_edge + i];
-    }
-    if (best.move == 0 || (best.mate < 0 && node->mate == 0)) break; // an unvisited move is better
-    line[length++] = best.move;
+// Our shortest mate comes first and being mated soonest last, unless the order is `by_policy`. Then
+// come the weighted visits, the value, the prior and the move itself.
+INLINE SortKey sort_key(MoveStats stats, MoveOrder order) {
+  const int mate = order.by_policy ? 0 : stats.mate;
+  const uint64_t by_mate = (mate > 0 ? 3 << 16 : mate < 0 ? 1 << 16 : 2 << 16) - mate;
+  return (SortKey){by_mate << 44 | weighted_visits(stats, order.choice_weighting),
+                   (uint64_t)(stats.value + 4 * SEARCH_ONE) << 32 | (uint32_t)stats.prior << 16 |
+                       stats.move};
+}
+
+INLINE bool is_better(SortKey a, SortKey b) {
+  return a.high != b.high ? a.high > b.high : a.low > b.low;
+}
+
+// The best of a node's moves that have a visit or a proven mate. It is 0 if there is none, or if
+// they all lose and an unvisited move is better. All the lanes take part, here and in the next two.
+INLINE rk_move best_known_move(const Tree *tree, const Node *node, MoveOrder order) {
+  SortKey best = {0};
+  for (int i = lane_index(); i < node->edge_count; i += LANES) {
+    if (tree->edges[node->first_edge + i].child == NO_CHILD) continue;
+    const SortKey next = sort_key(stats_of(tree, node, i), order);
+    if (is_better(next, best)) best = next;
   }
-  while (length < RK_MAX_LINE) line[length++] = 0;
+  const uint64_t high = warp_max_64(best.high), low = warp_max_64(best.high == high ? best.low : 0);
+  const bool loses = high < sort_key((MoveStats){0}, order).high;
+  return loses && node->mate == 0 ? 0 : (rk_move)low;
+}
+
+// NULL if the move has no node.
+INLINE const Node *node_after(const Tree *tree, const Node *node, rk_move move) {
+  uint32_t child = NO_CHILD;
+  for (int i = lane_index(); i < node->edge_count; i += LANES) {
+    const Edge edge = tree->edges[node->first_edge + i];
+    if (edge.move == move && has_node(edge)) child = edge.child;
+  }
+  child = warp_max_32(child);
+  return child == NO_CHILD ? NULL : &tree->nodes[child];
+}
+
+// Writes the principal variation that starts with a root move.
+INLINE void write_line(const Tree *tree, rk_move move, MoveOrder order, Variation line) {
+  int length = 0;
+  for (const Node *node = tree->nodes; move != 0 && length < RK_MAX_LINE; length++) {
+    if (lane_index() == 0) line[length] = move;
+    node = node_after(tree, node, move);
+    move = node ? best_known_move(tree, node, order) : 0;
+  }
+  for (int i = length + lane_index(); i < RK_MAX_LINE; i += LANES) line[i] = 0;
 }
 
 // One lane finds a move's place by counting the better moves, and writes its statistics there.
 INLINE void report_move(const Tree *tree, int index, int format, RootRange range,
-                        MoveStats *move_stats, Variation *lines) {
+                        MoveStats *move_stats) {
   const Node *const root = tree->nodes;
   MoveStats own = stats_of(tree, root, index);
+  const SortKey key = sort_key(own, range.order);
   uint32_t rank = 0;
   for (int i = 0; i < root->edge_count; i++)
-    rank += is_better(stats_of(tree, root, i), own, range.by_policy);
+    rank += is_better(sort_key(stats_of(tree, root, i), range.order), key);
   const Board b = root->position.board;
   own.index = (uint16_t)policy_index(
       orient_move(b, board_move(b, root->position.black, own.move), transform_of(b, format)));
   move_stats[range.first_move + rank] = own;
-  if (rank < range.line_count)
-    write_line(tree, tree->edges[root->first_edge + index], lines[range.first_line + rank]);
 }
 
 void report_roots(const Device *device, const Tree *trees, const RootRange *ranges, uint32_t count,
@@ -74,7 +109,11 @@ void report_roots(const Device *device, const Tree *trees, const RootRange *rang
     EACH_WARP_ITEM(tree, block, count) {
       const RootRange range = ranges[tree];
       for (int i = lane_index(); i < (int)range.move_count; i += LANES)
-        report_move(&trees[tree], i, format, range, move_stats, lines);
+        report_move(&trees[tree], i, format, range, move_stats);
+      warp_barrier();
+      for (uint32_t i = 0; i < range.line_count; i++)
+        write_line(&trees[tree], move_stats[range.first_move + i].move, range.order,
+                   lines[range.first_line + i]);
     }
   }
 }

@@ -75,11 +75,12 @@ INLINE int edge_mate(const Node *nodes, Edge edge) {
 }
 
 INLINE int bounds_of(const Node *node) {
-  return node->mate > 0 ? CANNOT_LOSE : node->mate < 0 ? CANNOT_WIN : node->bounds;
+  const int mate = node->mate, bounds = node->bounds;
+  return mate > 0 ? CANNOT_LOSE : mate < 0 ? CANNOT_WIN : bounds;
 }
 
 // A node's mean value `q`, for its side to move, kept within what is proven.
-INLINE int64_t within_bounds(const Node *node, int64_t q) {
+INLINE int32_t within_bounds(const Node *node, int32_t q) {
   return bounds_of(node) & (q > 0 ? CANNOT_WIN : CANNOT_LOSE) ? 0 : q;
 }
 

@@ -73,10 +73,16 @@ typedef struct {
   uint16_t index, prior;
 } MoveStats;
 
+// How a node's moves are ranked.
+typedef struct {
+  uint32_t by_policy;        // 1 to order the moves of a root with one visit by their priors alone
+  uint32_t choice_weighting; // a fixed-point number: see docs/search.md
+} MoveOrder;
+
 // One tree's ranges in the arrays of move statistics and of variations, which hold all the trees'.
 typedef struct {
   uint32_t first_move, move_count, first_line, line_count;
-  uint32_t by_policy; // 1 to order the moves of a root with one visit by their priors alone
+  MoveOrder order;
 } RootRange;
 
 // A principal variation. If it is shorter than RK_MAX_LINE, a zero follows its last move.

@@ -35,7 +35,7 @@
 #define FULL_SEARCH                                                                                \
   "cpuct-growth=3 fpu-reduction=0.4 playouts-per-leaf=4 virtual-loss=0.03 subtree-growth=0.5 "     \
   "step-growth=0.1 transpositions=1 twofold=1 draw-bounds=1 moves-left-effect=0.2 "                \
-  "moves-left-threshold=0 claim-fifty=0 "
+  "moves-left-threshold=0 claim-fifty=0 choice-weighting=5 "
 
 #define RELU ACTIVATION_RELU
 #define MISH ACTIVATION_MISH

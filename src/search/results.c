@@ -12,8 +12,9 @@ rk_status fetch_root_moves(rk_search *search, int lines, rk_message *message) {
     const TreeState *const state = &search->states[i];
     const int moves = state->move_count;
     next.move_count = moves;
-    next.by_policy = search->limit == 1 && state->visits == 1 && !state->solved &&
-                     !(search->endgames && search->endgame_roots[i].covered);
+    next.order.choice_weighting = search->settings.choice_weighting;
+    next.order.by_policy = search->limit == 1 && state->visits == 1 && !state->solved &&
+                           !(search->endgames && search->endgame_roots[i].covered);
     next.line_count = lines < 0 ? 0 : lines < moves ? lines : moves;
     search->ranges[i] = next;
     next = (RootRange){next.first_move + next.move_count, 0, next.first_line + next.line_count, 0};
@@ -48,7 +49,7 @@ static rk_analysis analysis_of(const rk_search *search, size_t tree, int lines) 
   const RootRange range = search->ranges[tree];
   rk_root_move *const moves = search->moves + range.first_move;
   for (uint32_t i = 0; i < range.move_count; i++)
-    moves[i] = root_move_of(search->move_stats[range.first_move + i], !range.by_policy);
+    moves[i] = root_move_of(search->move_stats[range.first_move + i], !range.order.by_policy);
   for (uint32_t i = 0; i < range.line_count && (int)i < lines; i++) {
     moves[i].line = search->lines[range.first_line + i];
     while (moves[i].line_length < RK_MAX_LINE && moves[i].line[moves[i].line_length] != 0)

@@ -18,14 +18,15 @@ typedef struct {
 #define FRACTION(name, field, ...) {name, offsetof(SearchSettings, field), false, __VA_ARGS__}
 #define WHOLE(name, field, ...) {name, offsetof(SearchSettings, field), true, __VA_ARGS__}
 
-// The limits keep a PUCT score above 0: see SCORE_ZERO in offload/search/select.c.
+// The limits keep a PUCT score above 0: see SCORE_ZERO in offload/search/puct.h.
 static const Setting table[] = {
     FRACTION("cpuct-growth", parameters.cpuct_growth, 2.5, 0, 10),
     FRACTION("fpu-reduction", parameters.fpu_reduction, 84.0 / 256, 0, 1),
-    FRACTION("virtual-loss", parameters.virtual_loss, 1.0 / 32, 0, 1),
-    FRACTION("subtree-growth", parameters.subtree_growth, 0.5, 0, 100),
+    FRACTION("virtual-loss", parameters.virtual_loss, 0.25, 0, 1),
+    FRACTION("subtree-growth", parameters.subtree_growth, 3, 0, 100),
+    FRACTION("choice-weighting", choice_weighting, 0, 0, 64),
     FRACTION("step-growth", step_growth, 1.0 / 32, 0, 1),
-    FRACTION("unlimited-step-growth", unlimited_step_growth, 0.3, 0, 1),
+    FRACTION("unlimited-step-growth", unlimited_step_growth, 1, 0, 1),
     WHOLE("playouts-per-leaf", playouts_per_leaf, 3, 1, MAX_PLAYOUTS_PER_LEAF),
     WHOLE("transpositions", parameters.transpositions, 1, 0, 1),
     WHOLE("twofold", parameters.twofold, 1, 0, 1),

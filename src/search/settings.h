@@ -5,7 +5,7 @@
 
 typedef struct {
   SearchParameters parameters;
-  uint32_t step_growth, unlimited_step_growth; // fixed-point
+  uint32_t choice_weighting, step_growth, unlimited_step_growth; // fixed-point
   uint32_t playouts_per_leaf, gumbel, claim_fifty;
 } SearchSettings;
 

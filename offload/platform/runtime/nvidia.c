@@ -17,7 +17,7 @@ enum { OUT_OF_MEMORY = 2, STUB_LIBRARY = 34, NO_DEVICE = 100, NOT_FOUND = 500 };
 enum { MULTIPROCESSORS = 16, INTEGRATED = 18, COMPUTE_MODE = 20, MAJOR = 75, MINOR = 76 };
 enum { PCI_BUS = 33, PCI_DEVICE = 34, PCI_DOMAIN = 50 };
 enum { MODE_PROHIBITED = 2, MODE_EXCLUSIVE = 3 };
-enum { POINTER_DEVICE_ORDINAL = 9, SCHEDULE_SPIN = 1, LIMIT_STACK_SIZE = 0 };
+enum { POINTER_DEVICE_ORDINAL = 9, SCHEDULE_AUTO = 0, LIMIT_STACK_SIZE = 0 };
 
 enum { GCC_STACK_BYTES = 6 << 10 }; // the leaf kernel takes about half
 
@@ -206,8 +206,9 @@ static rk_status synchronize(const Gpu *gpu, rk_message *message) {
 }
 
 static void prepare(const Gpu *gpu) {
-  // A blocking launch that spins, and does not sleep, has a third of the latency.
-  CALL(cuDevicePrimaryCtxSetFlags_v2, (int, unsigned), (int)gpu->handle, SCHEDULE_SPIN);
+  // A blocking launch that spins, and does not sleep, has a third of the latency. LLVM's runtime
+  // asks for sleep. CUDA's default spins while each context has a core, and JAX expects it.
+  CALL(cuDevicePrimaryCtxSetFlags_v2, (int, unsigned), (int)gpu->handle, SCHEDULE_AUTO);
   // GCC's kernels call through pointers, so the driver cannot size their stacks, and gives 1 KB.
   if (!runtime_setup().llvm) CALL(cuCtxSetLimit, (int, size_t), LIMIT_STACK_SIZE, GCC_STACK_BYTES);
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { LINE_WIDTH = 79 };
+enum { LINE_WIDTH = 79, VARIATION_START = sizeof " (100... Qa1xb2+" - 1 };
 
 static void end_line(Movetext *self) {
   if (self->column > 0) fputc('\n', self->out);
@@ -34,6 +34,9 @@ void write_token(Movetext *movetext, const rk_token *token, const char *suffix) 
   } else if (kind == RK_TOKEN_COMMENT) {
     write_word(movetext, "{", token->text, "}", true);
   } else {
+    // A variation's bracket stays on the line of its first move.
+    if (kind == RK_TOKEN_OPEN && movetext->column + VARIATION_START > LINE_WIDTH)
+      end_line(movetext);
     if (kind == RK_TOKEN_MOVE && (!token->black || last != RK_TOKEN_MOVE))
       snprintf(number, sizeof number, token->black ? "%d... " : "%d. ", token->number);
     write_word(movetext, number, token->text, suffix,

@@ -16,3 +16,7 @@ const char *checked_settings(const struct argp_state *state, const char *name, c
 
 // Warns of searches that stopped for lack of memory, if there were any.
 void note_full_trees(uint64_t count);
+
+// What the commands that play to win add to the search's defaults. The others give their moves in
+// the order of visits.
+#define PLAYING_SETTINGS "choice-weighting=20"

@@ -48,7 +48,8 @@ static rk_status open_player(const MatchOptions *options, rk_backend *backend, P
   if (search.trees == 0) search.trees = USUAL_GAMES;
   if (search.trees > 2 * options->pairs) search.trees = 2 * options->pairs;
   rk_status status = rk_search_open(backend, player->net, &search, &player->search, message);
-  if (status == RK_OK) status = rk_search_configure(player->search, "claim-fifty=1", message);
+  if (status == RK_OK)
+    status = rk_search_configure(player->search, PLAYING_SETTINGS ",claim-fifty=1", message);
   return status == RK_OK ? rk_search_configure(player->search, player->options->settings, message)
                          : status;
 }

@@ -4,6 +4,7 @@
 #include <sys/random.h>
 #include <time.h>
 
+#include "src/cli/common/search_options.h"
 #include "src/cli/common/syzygy.h"
 #include "src/core/limits.h"
 #include "src/core/message.h"
@@ -115,6 +116,7 @@ static rk_status open_search(Engine *engine, rk_message *message) {
   if (status == RK_OK) status = load_backend(engine, message);
   if (status == RK_OK)
     status = rk_search_open(engine->backend, engine->net, &options, &engine->search, message);
+  if (status == RK_OK) status = rk_search_configure(engine->search, PLAYING_SETTINGS, message);
   if (status == RK_OK)
     status = rk_search_configure(engine->search, engine->settings.search, message);
   if (status != RK_OK) return status;

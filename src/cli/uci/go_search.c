@@ -15,8 +15,9 @@
 #include "src/cli/uci/temperature.h"
 #include "src/cli/uci/time_manager.h"
 
-// In seconds.
-static const double poll_interval = 0.002, report_interval = 1;
+// In seconds. On a GPU the depth rises at nearly every step at first, and a report costs a part of
+// a step, so a search whose limit is time leaves `depth_interval` between its reports.
+static const double poll_interval = 0.002, report_interval = 1, depth_interval = 0.01;
 
 // The longest step, which `stop` must wait for. Cutting a batch short changes the tree, so a search
 // that has a set size gets more, and can be repeated exactly.
@@ -37,7 +38,7 @@ typedef struct {
 
   double start;       // of the search itself, after any loading
   double clock_start; // at `go`, or at `ponderhit`
-  double deadline, next_poll, next_fetch, next_report;
+  double deadline, next_poll, next_fetch, next_report, next_depth;
   TimeManager time;
   int depth; // the last that was reported
 
@@ -135,6 +136,7 @@ static rk_status send_report(SearchRun *run, rk_analysis analysis, bool last, do
   send_pvs(engine->game, &engine->settings, &analysis, stats, &run->best);
   run->depth = depth_of(stats.nodes);
   run->next_report = now + report_interval;
+  run->next_depth = now + depth_interval;
   return status;
 }
 
@@ -213,7 +215,8 @@ static rk_status run_steps(SearchRun *run, rk_message *message) {
     // Under a clock, the results are seen once more before the deadline, which they may put off.
     const bool due = run->deadline - now <= engine->step_cost.least;
     const bool review = saves_time(run) && new_nodes(run) > 1 && (due || now >= run->next_fetch);
-    const bool report = !due && (depth_of(new_nodes(run)) > run->depth || now >= run->next_report);
+    const bool deeper = depth_of(new_nodes(run)) > run->depth && (sized || now >= run->next_depth);
+    const bool report = !due && (deeper || now >= run->next_report);
     if (report || review) status = fetch_results(run, report, false, message);
     const double left = run->deadline - seconds_now();
     if (status != RK_OK || run->mate_found || left <= engine->step_cost.least) break;
