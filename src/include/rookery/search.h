@@ -139,9 +139,10 @@ typedef struct {
   uint32_t nodes;
   bool full;      // the tree stopped for lack of memory
   rk_score score; // the best move's; at mate or stalemate, the result
-  // Best first: the shortest mate, then the most visits, and the longest defence last. With the
-  // setting `gumbel`, halving's winner comes before the most visited. If the last
-  // step held a tree to one node, they are in the policy's order and show no mates.
+  // Best first: the shortest mate, then the most visits, and the longest defence last. Two settings
+  // change that: with `gumbel`, halving's winner comes before the most visited, and with
+  // `choice-weighting` the visits are weighted by value. If the last step held a tree to one node,
+  // they are in the policy's order and show no mates.
   const rk_root_move *moves;
   size_t move_count;
 } rk_analysis;
