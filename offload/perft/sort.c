@@ -91,12 +91,30 @@ void place_groups(const Device *device, Level parents, uint32_t first, uint32_t 
   sort_edges(device, parents, first, count, buckets, range, groups);
 }
 
+// A thread's edges are consecutive, so it would store them in device memory a word at a time. A
+// team gathers this many in its own memory, and copies them out together.
+enum { STAGED_EDGES = TEAM_THREADS > 1 ? 40 * BLOCK_ITEMS : 1 };
+
+typedef struct {
+  Scan scan;
+  uint32_t staged[STAGED_EDGES]; // the group's place in the block << 16 | move
+} ListShared;
+
 typedef struct {
   Board board;
-  TreeEdge *next;
-  uint32_t parent;
+  ListShared *shared;
+  TreeEdge *edges;        // the block's
+  uint32_t first, slot;   // the block's first group, and this one's place in the block
+  uint32_t next;          // of the block's edges
   Bitboard double_pushes; // the targets of those beside their pawns, which are written last
 } GroupWriter;
+
+INLINE void write_edge(GroupWriter *writer, Move move) {
+  if (writer->next < STAGED_EDGES)
+    writer->shared->staged[writer->next++] = writer->slot << 16 | move;
+  else
+    writer->edges[writer->next++] = (TreeEdge){writer->first + writer->slot, move};
+}
 
 INLINE Bitboard beside_their_pawns(Board b) { return beside(pawns(b) & ~b.ours); }
 
@@ -104,7 +122,7 @@ INLINE void write_non_captures(void *context, MoveSet set) {
   GroupWriter *const writer = (GroupWriter *)context;
   if (set.step == 16) writer->double_pushes = set.targets & beside_their_pawns(writer->board);
   set.targets &= ~(set.step == 16 ? writer->double_pushes : capture_targets(writer->board, set));
-  while (set.targets) *writer->next++ = (TreeEdge){writer->parent, take_move(&set)};
+  while (set.targets) write_edge(writer, take_move(&set));
 }
 
 // A double push that cannot be taken en passant becomes a plain move, which sets no en passant
@@ -115,32 +133,40 @@ INLINE void write_group(GroupWriter writer, Move move) {
   else if (move & SPECIAL && move_to(move) - move_from(move) == 16)
     writer.double_pushes = bit(move_to(move));
   else
-    *writer.next = (TreeEdge){writer.parent, move};
+    write_edge(&writer, move);
   while (writer.double_pushes) {
     const Square to = take_bit(&writer.double_pushes);
     const Move push = make_move(to - 16, to, PAWN);
     const Board after = drop_illegal_en_passant(play(writer.board, push | SPECIAL));
-    *writer.next++ = (TreeEdge){writer.parent, en_passant_square(after) ? push | SPECIAL : push};
+    write_edge(&writer, en_passant_square(after) ? push | SPECIAL : push);
   }
 }
 
 INLINE void list_groups(Level parents, const EdgeGroup *groups, uint32_t first, int length,
-                        Chunk chunk, Scan *scan) {
+                        Chunk chunk, ListShared *shared) {
+  Scan *const scan = &shared->scan;
   EACH_ITEM
   for (int i = team_thread(); i < BLOCK_ITEMS; i += team_size())
     scan->values[i] = i < length ? groups[first + i].count : 0;
-  team_reserve(scan, &chunk.counters->edges);
+  const uint32_t end = team_reserve(scan, &chunk.counters->edges), base = scan->base;
   EACH_ITEM
   for (int i = team_thread(); i < length; i += team_size()) {
-    const uint32_t own = first + i, start = scan->base + scan->values[i];
+    const uint32_t own = first + i, start = base + scan->values[i];
     const EdgeGroup group = groups[own];
-    const GroupWriter writer = {parents.boards[group.parent], chunk.edges + start, own};
+    const GroupWriter writer = {
+        parents.boards[group.parent], shared, chunk.edges + base, first, i, scan->values[i]};
     chunk.parents.boards[own] = writer.board;
     if (chunk.parents.paths) chunk.parents.paths[own] = parents.paths[group.parent];
     if (chunk.parents.roots) chunk.parents.roots[own] = parents.roots[group.parent];
     chunk.origins[own] = (Origin){group.parent, {start, group.count}};
     write_group(writer, group.move);
   }
+  team_barrier();
+  const uint32_t staged = end - base < STAGED_EDGES ? end - base : STAGED_EDGES;
+  EACH_ITEM
+  for (uint32_t i = team_thread(); i < staged; i += team_size())
+    chunk.edges[base + i] =
+        (TreeEdge){first + (shared->staged[i] >> 16), shared->staged[i] & 0xffff};
 }
 
 void list_chunk(const Device *device, Level parents, const EdgeGroup *groups, Chunk chunk) {
@@ -156,7 +182,7 @@ void list_chunk(const Device *device, Level parents, const EdgeGroup *groups, Ch
     is_device_ptr(boards, paths, roots, groups, copied_boards, copied_paths, copied_roots,         \
                       origins, edges, counters)
   for (uint32_t block = 0; block < blocks; block++) {
-    TEAM_VARIABLE(Scan, scan)
+    TEAM_VARIABLE(ListShared, shared)
 #pragma omp parallel num_threads(TEAM_THREADS)
     list_groups((Level){boards, paths, roots}, groups, block * BLOCK_ITEMS,
                 block_length(block, count),
@@ -164,6 +190,6 @@ void list_chunk(const Device *device, Level parents, const EdgeGroup *groups, Ch
                         .origins = origins,
                         .edges = edges,
                         .counters = counters},
-                &scan);
+                &shared);
   }
 }
