@@ -78,7 +78,7 @@ FAULTS = [
         "merged-paths-lost",
         MERGE,
         "if (links[i] & LINK_DISTINCT) continue;",
-        "if (links[i] & LINK_DISTINCT || links[i] == 0) continue;",
+        "if (links[i] & LINK_DISTINCT || links[i] < first) continue;",
     ),
     Fault(
         "merged-by-hash",
@@ -97,12 +97,6 @@ FAULTS = [
         "offload/perft/expand.c",
         "drop_illegal_en_passant(play(parent, edge.move))",
         "play(parent, edge.move)",
-    ),
-    Fault(
-        "en-passant-is-no-capture",
-        "offload/perft/sort.c",
-        "set.kind == PAWN && set.step == 0 ? set.targets : set.targets & their_pieces(b);",
-        "set.targets & their_pieces(b);",
     ),
     Fault(
         "last-bucket-skipped",

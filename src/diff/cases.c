@@ -63,7 +63,9 @@ const Case cases[] = {
     {"perft-6-merged", WORK_PERFT, 3, 3, GAMES_ENDINGS, .perft = {6}},
     {"perft-6-merged-in-parts", WORK_PERFT, 3, 3, GAMES_ENDINGS, .perft = {6, .memory = 1 << 18}},
     {"perft-stats", WORK_STATS, 100, 200, .perft = {3}},
+    {"perft-stats-merged", WORK_STATS, 20, 20, GAMES_ENDINGS, .perft = {4}},
     {"unique", WORK_UNIQUE, 20, 40, .perft = {3}},
+    {"unique-endings", WORK_UNIQUE, 40, 40, GAMES_ENDINGS, .perft = {4}},
     {"unique-in-shares", WORK_UNIQUE, 16, 40, .perft = {2, .memory = 80 << 10}},
 
     {"endgames-KRvK", WORK_ENDGAMES, 1000, 1 << 16, .table = "KRvK"},
