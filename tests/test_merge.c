@@ -34,7 +34,8 @@ typedef struct {
 
 static WorkDone take_work(void) {
   WorkDone work = {0};
-  for (const Event *event = timeline.events; event < timeline.events + timeline.count; event++) {
+  for (size_t i = 0; i < timeline.count; i++) {
+    const Event *const event = &timeline.events[i];
     if (strcmp(event->name, "list_chunk") == 0) work.edges += event->bytes / sizeof(TreeEdge);
     work.divided |= strcmp(event->name, "prune_chunk") == 0;
   }

@@ -179,8 +179,9 @@ rk_status fill_ply(Walk *walk, Expansion *expansion, Ply *children) {
 }
 
 void carry_back(Walk *walk, const Expansion *expansion, Sums children, Sums parents) {
-  for (const KeptChunk *kept = expansion->kept; kept < expansion->kept + expansion->kept_count;
-       kept++)
+  for (size_t i = 0; i < expansion->kept_count; i++) {
+    const KeptChunk *const kept = &expansion->kept[i];
     sum_children(walk->device, kept->chunk, sums_from(children, kept->first_child), parents,
                  walk->counters.memory);
+  }
 }
