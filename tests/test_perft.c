@@ -215,7 +215,7 @@ TEST(published_statistics) {
 TEST(distinct_positions) {
   static const uint64_t expected[] = {1, 20, 400, 5362, 72078, 822518};
   rk_game *const game = parse("startpos", false);
-  uint64_t found[LENGTH(expected)];
+  uint64_t found[RK_MAX_DEPTH + 1];
   FOR_ALL_BACKENDS (backend) {
     const int depth = backend == ref ? 4 : 5;
     assert_ok(rk_unique(backend, game, &(rk_perft_options){depth}, found, &message));
