@@ -84,6 +84,7 @@ size_t level_bytes(const Walk *walk) {
 }
 
 rk_status allocate_ply(Walk *walk, size_t capacity, Ply *ply) {
+  capacity = most(capacity, 1); // so that no array is NULL
   rk_status status = reserve(walk, &ply->boards, capacity * sizeof(Board));
   if (status == RK_OK && walk->paths)
     status = reserve(walk, &ply->paths, capacity * sizeof(rk_count));
