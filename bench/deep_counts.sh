@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # deep_counts.sh ROOKERY [NAME...]: the deep counts of docs/performance.md on a GPU, once each, and
-# each checked against its published count. With no names, those that take an H100 under ten seconds.
+# each checked against its published count. With no names, all but start-12 and unique-10.
 set -euo pipefail
 rookery=$1
 shift
@@ -27,21 +27,19 @@ measure() {
 }
 
 export LC_ALL=C
-(($#)) || set -- start-10 start-10-small start-10-units start-10-verify start-11 start-11-divide unique-8 unique-9
+(($#)) || set -- start-10{,-units,-small} start-11{,-divide} kiwipete-{8,9} unique-9{,-small}
 for name; do
   case $name in
   start-10) measure "$perft_10" perft 10 ;;
-  start-10-small) measure "$perft_10" perft 10 --memory 768M ;;
+  start-10-small) measure "$perft_10" perft 10 --memory 700M ;;
   start-10-units) measure "$perft_10" perft 10 --units 16 ;;
-  start-10-verify) measure "$perft_10" perft 10 --units 16 --verify 0.25 ;;
   start-11) measure "$perft_11" perft 11 ;;
   start-11-divide) measure "$moves_11" perft 11 --divide ;;
-  start-11-units) measure "$perft_11" perft 11 --units 16 ;;
   start-12) measure '"nodes": "62854969236701747"' perft 12 ;;
   kiwipete-8) measure '"nodes": "15493944087984"' perft 8 --fen "$kiwipete" ;;
   kiwipete-9) measure '"nodes": "708027759953502"' perft 9 --fen "$kiwipete" ;;
-  unique-8) measure '"positions": "988187354"' unique 8 ;;
   unique-9) measure "$plies_9]" unique 9 ;;
+  unique-9-small) measure "$plies_9]" unique 9 --memory 6G ;;
   unique-10) measure "$plies_9, \"85375278064\"]" unique 10 ;;
   *) echo "no count is called $name" >&2 && exit 2 ;;
   esac

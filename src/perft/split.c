@@ -11,7 +11,7 @@
 #include "src/core/message.h"
 
 enum {
-  UNIT_POSITIONS = 1 << 28, // two seconds' work for a large GPU, in 20 GB
+  UNIT_POSITIONS = 1 << 28, // about two seconds' work for a large GPU
   FEWEST_UNITS = 16,        // so that a CPU, which takes minutes over such a unit, has several too
   WORKER_UNITS = 4,
   MIN_POSITIONS = 1 << 10,
