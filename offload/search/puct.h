@@ -142,7 +142,8 @@ INLINE ChildScore child_score(const PuctNode *parent, int index) {
   if (index >= parent->count || (visited ? mate != 0 : edge.child != NO_CHILD))
     return (ChildScore){0};
   if (parent->candidates) return candidate_score(parent->candidates, edge.move, visits);
-  const uint32_t q = visited ? SCORE_ZERO - value + length_bonus(parent, child) : parent->fpu_value;
+  const uint32_t q =
+      visited ? (uint32_t)(SCORE_ZERO - value + length_bonus(parent, child)) : parent->fpu_value;
   return (ChildScore){(uint64_t)edge.prior * parent->exploration_term +
                           (uint64_t)parent->virtual_loss * (1 + visits),
                       q - parent->virtual_loss, visits, edge.move};
