@@ -19,6 +19,7 @@ namespace native {
 #include "offload/perft/leaf.h"
 
 #define KERNEL __global__ __launch_bounds__(TEAM_THREADS, 4) void
+#define LARGE_KERNEL __global__ __launch_bounds__(TEAM_THREADS, 3) void
 
 KERNEL list_kernel(const Board *boards, uint32_t count, TreeEdge *edges, uint32_t capacity,
                    uint32_t *used) {
@@ -32,8 +33,8 @@ KERNEL play_kernel(const Board *parents, const TreeEdge *edges, uint32_t count, 
     children[i] = drop_illegal_en_passant(play(parents[edges[i].parent], edges[i].move));
 }
 
-KERNEL leaf_kernel(const Board *parents, const TreeEdge *edges, uint32_t count, uint32_t *leaves,
-                   uint32_t *taken) {
+LARGE_KERNEL leaf_kernel(const Board *parents, const TreeEdge *edges, uint32_t count,
+                         uint32_t *leaves, uint32_t *taken) {
   __shared__ LeafShared shared;
   count_blocks(parents, edges, count, leaves, false, taken, &shared);
 }

@@ -213,7 +213,7 @@ void check_scan(Check *check) {
 }
 
 typedef struct {
-  uint64_t word, reversed, rebuilt;
+  uint64_t word, reversed, rebuilt, by_bits;
   int count, lowest, highest;
 } BitCase;
 
@@ -227,9 +227,12 @@ LAUNCHER(run_bit_operations) {
       const uint64_t word = cases[i].word;
       uint64_t rebuilt = 0;
       for (uint64_t rest = word; rest;) rebuilt += 1ULL << take_bit(&rest);
+      uint64_t by_bits = 0;
+      for (int at = 0; at < 64; at++) by_bits += (uint64_t)bit_at(word, at) << only_bit(1ULL << at);
       cases[i] = (BitCase){word,
                            reverse_bytes(word),
                            rebuilt,
+                           by_bits,
                            count_bits(word),
                            lowest_bit(word),
                            highest_bit(word)};
@@ -254,6 +257,7 @@ void check_bits(Check *check) {
     expect(check, "lowest_bit", i, cases[i].lowest, wanted.lowest);
     expect(check, "highest_bit", i, cases[i].highest, wanted.highest);
     expect(check, "reverse_bytes", i, cases[i].reversed, wanted.reversed);
+    expect(check, "bit_at and only_bit", i, cases[i].by_bits, wanted.word);
     expect(check, "take_bit", i, cases[i].rebuilt, wanted.word);
   }
 }

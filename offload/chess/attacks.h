@@ -23,14 +23,31 @@ typedef struct {
   Bitboard king;
 } LeaperAttacks;
 
+// What is known of one square. Its size is no power of two: a GPU then finds the address with one
+// multiply-add, and not with two instructions of the integer pipeline, which limits perft.
 typedef struct {
-  Magic diagonal_magic[64], straight_magic[64];
-  Lines lines[64]; // on an empty board
-  LeaperAttacks steps[64];
+  Magic diagonal_magic, straight_magic;
+  Lines lines; // on an empty board
+  LeaperAttacks steps;
 
   // The squares from which a piece attacks any neighbour of this square, on an empty board.
-  Lines near_lines[64];
-  Bitboard near_knight[64];
+  Lines near_lines;
+  LeaperAttacks near_steps;
+
+  Bitboard pawn;   // the squares that a pawn of ours attacks
+  Bitboard colour; // the squares of this one's colour
+} SquareTables;
+
+// The squares of the first rank that must be empty for castling, and those that the king stands on
+// or crosses, which must not be attacked.
+typedef struct {
+  _Alignas(16) Bitboard empty;
+  Bitboard king_path;
+} CastlingSquares;
+
+typedef struct {
+  SquareTables squares[64];
+  CastlingSquares castling[8 * 8]; // by the king's file and the rook's
 
   // The index in Lc0's policy of the first move from this square: the number of queen and knight
   // moves from all lower squares.
@@ -52,18 +69,19 @@ INLINE uint32_t magic_index(Magic magic, int bits, Square square, Bitboard occup
 }
 
 INLINE Bitboard bishop_attacks(Square square, Bitboard occupied) {
-  const Magic magic = attack_tables.diagonal_magic[square];
+  const Magic magic = attack_tables.squares[square].diagonal_magic;
   return attack_tables.diagonal[magic_index(magic, DIAGONAL_BITS, square, occupied)];
 }
 
 INLINE Bitboard rook_attacks(Square square, Bitboard occupied) {
-  const Magic magic = attack_tables.straight_magic[square];
+  const Magic magic = attack_tables.squares[square].straight_magic;
   return attack_tables.straight[magic_index(magic, STRAIGHT_BITS, square, occupied)];
 }
 
-INLINE Bitboard knight_attacks(Square square) { return attack_tables.steps[square].knight; }
-INLINE Bitboard king_attacks(Square square) { return attack_tables.steps[square].king; }
-INLINE Lines lines_through(Square square) { return attack_tables.lines[square]; }
+INLINE Bitboard knight_attacks(Square square) { return attack_tables.squares[square].steps.knight; }
+INLINE Bitboard king_attacks(Square square) { return attack_tables.squares[square].steps.king; }
+INLINE Bitboard pawn_attacks(Square square) { return attack_tables.squares[square].pawn; }
+INLINE Lines lines_through(Square square) { return attack_tables.squares[square].lines; }
 
 // Where a queen or a knight could go on an empty board.
 INLINE Bitboard queen_or_knight_attacks(Square square) {
@@ -72,3 +90,7 @@ INLINE Bitboard queen_or_knight_attacks(Square square) {
 
 INLINE Bitboard between(Square a, Square b) { return attack_tables.between[a * 64 + b]; }
 INLINE Bitboard beyond(Square a, Square b) { return attack_tables.beyond[a * 64 + b]; }
+
+INLINE CastlingSquares castling_squares(int king_file, int rook_file) {
+  return attack_tables.castling[king_file * 8 + rook_file];
+}

@@ -13,7 +13,7 @@ typedef int Square;
 #define FILE_H (FILE_A << 7)
 
 INLINE Bitboard bit(Square square) { return (Bitboard)1 << square; }
-INLINE bool has(Bitboard set, Square square) { return set >> square & 1; }
+INLINE bool has(Bitboard set, Square square) { return bit_at(set, square); }
 INLINE bool more_than_one(Bitboard set) { return (set & (set - 1)) != 0; }
 
 // Reverses the ranks.

@@ -41,8 +41,8 @@ INLINE Bitboard castling_rooks(Board b) { return rooks(b) & b.other; }
 INLINE Bitboard diagonal_sliders(Board b) { return b.diagonal & ~b.other; }
 INLINE Bitboard straight_sliders(Board b) { return b.straight & ~(b.diagonal & b.other); }
 
-INLINE Square our_king(Board b) { return highest_bit(kings(b) & b.ours); }
-INLINE Square their_king(Board b) { return highest_bit(kings(b) & ~b.ours); }
+INLINE Square our_king(Board b) { return only_bit(kings(b) & b.ours); }
+INLINE Square their_king(Board b) { return only_bit(kings(b) & ~b.ours); }
 
 // The piece on `square` as it will be after it moves: a castling rook becomes a plain one.
 INLINE PieceKind kind_at(Board b, Square square) {
@@ -54,6 +54,12 @@ INLINE PieceKind kind_at(Board b, Square square) {
 INLINE bool same_board(Board a, Board b) {
   return !((a.ours ^ b.ours) | (a.diagonal ^ b.diagonal) | (a.straight ^ b.straight) |
            (a.other ^ b.other));
+}
+
+// The same board, through `opaque`. Between the parts of a long kernel it keeps the piece sets
+// above from filling a GPU's registers, since each is cheaper to derive again.
+INLINE Board opaque_board(Board b) {
+  return (Board){opaque(b.ours), opaque(b.diagonal), opaque(b.straight), opaque(b.other)};
 }
 
 // The board from the other side's point of view, without the en passant square.

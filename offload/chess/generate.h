@@ -31,8 +31,8 @@ INLINE Move take_move(MoveSet *set) {
 
 // Their pieces that attack `square`, with sliders stopped by `occupied`.
 INLINE Bitboard attackers(Board b, Square square, Bitboard occupied) {
-  return ~b.ours & ((diagonally_above(bit(square)) & pawns(b)) |
-                    (knight_attacks(square) & knights(b)) | (king_attacks(square) & kings(b)) |
+  return ~b.ours & ((pawn_attacks(square) & pawns(b)) | (knight_attacks(square) & knights(b)) |
+                    (king_attacks(square) & kings(b)) |
                     (bishop_attacks(square, occupied) & diagonal_sliders(b)) |
                     (rook_attacks(square, occupied) & straight_sliders(b)));
 }
@@ -53,8 +53,8 @@ typedef struct {
 
 INLINE LegalMasks find_legal_masks(Board b, Square king) {
   const Bitboard theirs = their_pieces(b);
-  const Bitboard leaper_checkers = theirs & ((knight_attacks(king) & knights(b)) |
-                                             (diagonally_above(kings(b) & b.ours) & pawns(b)));
+  const Bitboard leaper_checkers =
+      theirs & ((knight_attacks(king) & knights(b)) | (pawn_attacks(king) & pawns(b)));
   LegalMasks masks = {~(Bitboard)0, 0};
   if (leaper_checkers) masks.check_mask = more_than_one(leaper_checkers) ? 0 : leaper_checkers;
   for (Bitboard rest = aligned_sliders(b, king, theirs); rest;) {
@@ -73,9 +73,10 @@ INLINE LegalMasks find_legal_masks(Board b, Square king) {
 INLINE Bitboard attacked_squares(Board b, Square king, bool everywhere) {
   const Bitboard theirs = their_pieces(b), occupied = all_pieces(b) & ~(kings(b) & b.ours);
   const Bitboard far = everywhere ? ~(Bitboard)0 : 0;
-  const Lines near = attack_tables.near_lines[king];
+  const Lines near = attack_tables.squares[king].near_lines;
   Bitboard attacked = diagonally_below(pawns(b) & theirs) | king_attacks(their_king(b));
-  for (Bitboard rest = knights(b) & theirs & (attack_tables.near_knight[king] | far); rest;)
+  const Bitboard near_knight = attack_tables.squares[king].near_steps.knight;
+  for (Bitboard rest = knights(b) & theirs & (near_knight | far); rest;)
     attacked |= knight_attacks(take_bit(&rest));
   for (Bitboard rest = diagonal_sliders(b) & theirs & (near.diagonal | far); rest;)
     attacked |= bishop_attacks(take_bit(&rest), occupied);
@@ -84,29 +85,14 @@ INLINE Bitboard attacked_squares(Board b, Square king, bool everywhere) {
   return attacked;
 }
 
-// The squares from `a` to `b` of one rank, both included.
-INLINE Bitboard rank_span(Square a, Square b) {
-  return a < b ? (bit(b) << 1) - bit(a) : (bit(a) << 1) - bit(b);
-}
-
-// The squares that must not be attacked, and those that must be empty, for castling.
-INLINE Bitboard castling_king_path(Square king, Square rook) {
-  return rank_span(king, castled_king(king, rook));
-}
-
-INLINE Bitboard castling_empty_squares(Square king, Square rook) {
-  return (castling_king_path(king, rook) | rank_span(rook, castled_rook(king, rook))) &
-         ~(bit(king) | bit(rook));
-}
-
-// Those of `pieces`, on the rank of `king`, that have none of `blockers` in the way of castling.
+// Those of `pieces` that have none of `blockers` in the way of castling. All are on the first rank.
 INLINE Bitboard unblocked_rooks(Square king, Bitboard pieces, Bitboard blockers) {
   Bitboard unblocked = 0;
   for (Bitboard rest = pieces; rest;) {
     const Square rook = take_bit(&rest);
-    if (!(castling_empty_squares(king, rook) & blockers)) unblocked |= bit(rook);
+    if (!(castling_squares(king, rook).empty & blockers & RANK(1))) unblocked |= bit(rook);
   }
-  return unblocked;
+  return unblocked & RANK(1);
 }
 
 INLINE void generate_king(Board b, Square king, LegalMasks masks, MoveVisitor visit,
@@ -121,7 +107,7 @@ INLINE void generate_king(Board b, Square king, LegalMasks masks, MoveVisitor vi
 
   for (Bitboard rest = castlers; rest;) {
     const Square rook = take_bit(&rest);
-    if (!(castling_king_path(king, rook) & attacked))
+    if (!(castling_squares(king, rook).king_path & attacked))
       visit(context,
             (MoveSet){bit(rook), .from = king, .kind = KING, .special = SPECIAL, .rare = true});
   }
@@ -139,8 +125,12 @@ INLINE Bitboard en_passant_capturers(Board b, Square king) {
   return legal;
 }
 
-INLINE void generate_pawns(Board b, Square king, LegalMasks masks, MoveVisitor visit,
-                           void *context) {
+// The destinations of the legal pawn moves, but for en passant.
+typedef struct {
+  Bitboard ahead, twice, left, right;
+} PawnTargets;
+
+INLINE PawnTargets find_pawn_targets(Board b, Square king, LegalMasks masks) {
   const Bitboard pieces = pawns(b) & b.ours, empty = ~all_pieces(b);
   Bitboard ahead = (pieces & ~masks.pinned) << 8;
   Bitboard left = up_left(pieces & ~masks.pinned), right = up_right(pieces & ~masks.pinned);
@@ -152,12 +142,16 @@ INLINE void generate_pawns(Board b, Square king, LegalMasks masks, MoveVisitor v
   }
   ahead &= empty;
   const Bitboard twice = (ahead & RANK(3)) << 8 & empty & masks.check_mask;
-  ahead &= masks.check_mask;
-  left &= their_pieces(b) & masks.check_mask;
-  right &= their_pieces(b) & masks.check_mask;
+  const Bitboard victims = their_pieces(b) & masks.check_mask;
+  return (PawnTargets){ahead & masks.check_mask, twice, left & victims, right & victims};
+}
 
+// Visits the pawn moves to `targets`, and the captures en passant.
+INLINE void generate_pawns(Board b, Square king, PawnTargets targets, MoveVisitor visit,
+                           void *context) {
+  const Bitboard ahead = targets.ahead, left = targets.left, right = targets.right;
   visit(context, (MoveSet){ahead & ~RANK(8), .step = 8, .kind = PAWN});
-  visit(context, (MoveSet){twice, .step = 16, .kind = PAWN, .special = SPECIAL});
+  visit(context, (MoveSet){targets.twice, .step = 16, .kind = PAWN, .special = SPECIAL});
   visit(context, (MoveSet){left & ~RANK(8), .step = 7, .kind = PAWN});
   visit(context, (MoveSet){right & ~RANK(8), .step = 9, .kind = PAWN});
   if ((ahead | left | right) & RANK(8)) {
@@ -190,12 +184,10 @@ INLINE void generate_pieces(Board b, PieceKind kind, Bitboard pieces, Bitboard a
   }
 }
 
-// Visits all legal moves. Apart from castling, all the moves of one piece come in one set.
-INLINE void generate(Board b, MoveVisitor visit, void *context) {
-  const Square king = our_king(b);
-  const LegalMasks masks = find_legal_masks(b, king);
+// Visits the moves of all but the pawns. Apart from castling, those of one piece come in one set.
+INLINE void generate_non_pawns(Board b, Square king, LegalMasks masks, MoveVisitor visit,
+                               void *context) {
   const Bitboard unpinned = b.ours & ~masks.pinned, allowed = ~our_pieces(b) & masks.check_mask;
-  generate_pawns(b, king, masks, visit, context);
   generate_pieces(b, KNIGHT, knights(b) & unpinned, allowed, visit, context);
   generate_pieces(b, BISHOP, bishops(b) & unpinned, allowed, visit, context);
   generate_pieces(b, ROOK, rooks(b) & unpinned, allowed, visit, context);
@@ -210,7 +202,15 @@ INLINE void generate(Board b, MoveVisitor visit, void *context) {
       visit(context, (MoveSet){line & allowed, from, .kind = kind_at(b, from), .rare = true});
     }
   }
-  generate_king(b, king, masks, visit, context);
+  generate_king(opaque_board(b), king, masks, visit, context);
+}
+
+// Visits all legal moves.
+INLINE void generate(Board b, MoveVisitor visit, void *context) {
+  const Square king = our_king(b);
+  const LegalMasks masks = find_legal_masks(b, king);
+  generate_pawns(b, king, find_pawn_targets(b, king, masks), visit, context);
+  generate_non_pawns(b, king, masks, visit, context);
 }
 
 INLINE void count_set(void *total, MoveSet set) { *(int *)total += count_bits(set.targets); }

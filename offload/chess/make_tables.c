@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "offload/chess/attacks.h"
+#include "offload/chess/board.h"
 #include "src/core/random.h"
 
 typedef struct {
@@ -55,23 +56,25 @@ static Magic find_magic(Square square, const Step steps[4], int bits, Bitboard *
 
 static void fill_square(AttackTables *tables, Square square, Random *random) {
   const Bitboard all = ~(Bitboard)0;
-  tables->diagonal_magic[square] =
-      find_magic(square, diagonals, DIAGONAL_BITS, tables->diagonal, random);
-  tables->straight_magic[square] =
-      find_magic(square, straights, STRAIGHT_BITS, tables->straight, random);
+  SquareTables *const own = &tables->squares[square];
+  own->diagonal_magic = find_magic(square, diagonals, DIAGONAL_BITS, tables->diagonal, random);
+  own->straight_magic = find_magic(square, straights, STRAIGHT_BITS, tables->straight, random);
+  own->pawn = diagonally_above(bit(square));
+  own->colour = (square / 8 + square) % 2 ? 0x55aa55aa55aa55aa : 0xaa55aa55aa55aa55;
   const Lines lines = {rays(square, diagonals, 0), rays(square, straights, 0)};
   const LeaperAttacks steps = {rays(square, jumps, all) | rays(square, jumps + 4, all),
                                rays(square, diagonals, all) | rays(square, straights, all)};
-  tables->lines[square] = lines;
-  tables->steps[square] = steps;
+  own->lines = lines;
+  own->steps = steps;
   for (Square above = square + 1; above < 64; above++)
     tables->policy_offset[above] += count_bits(lines.diagonal | lines.straight | steps.knight);
 
   for (Bitboard rest = steps.king; rest;) {
-    const Square neighbour = take_bit(&rest);
-    tables->near_lines[neighbour].diagonal |= lines.diagonal;
-    tables->near_lines[neighbour].straight |= lines.straight;
-    tables->near_knight[neighbour] |= steps.knight;
+    SquareTables *const neighbour = &tables->squares[take_bit(&rest)];
+    neighbour->near_lines.diagonal |= lines.diagonal;
+    neighbour->near_lines.straight |= lines.straight;
+    neighbour->near_steps.knight |= steps.knight;
+    neighbour->near_steps.king |= steps.king;
   }
   for (int i = 0; i < 8; i++) {
     const Step step = i < 4 ? diagonals[i] : straights[i - 4];
@@ -83,10 +86,22 @@ static void fill_square(AttackTables *tables, Square square, Random *random) {
   }
 }
 
+// The squares from `a` to `b` of one rank, both included.
+static Bitboard rank_span(Square a, Square b) {
+  return a < b ? (bit(b) << 1) - bit(a) : (bit(a) << 1) - bit(b);
+}
+
+static CastlingSquares find_castling_squares(Square king, Square rook) {
+  const Bitboard king_path = rank_span(king, castled_king(king, rook));
+  const Bitboard rook_path = rank_span(rook, castled_rook(king, rook));
+  return (CastlingSquares){(king_path | rook_path) & ~(bit(king) | bit(rook)), king_path};
+}
+
 int main(int argc, char **argv) {
   static AttackTables tables;
   Random random = {1};
   for (Square square = 0; square < 64; square++) fill_square(&tables, square, &random);
+  for (int i = 0; i < 8 * 8; i++) tables.castling[i] = find_castling_squares(i / 8, i % 8);
 
   // Clang 19 fails on device data whose arrays end in many zeros. A zero here is an unused entry.
   if (!tables.diagonal[(64 << DIAGONAL_BITS) - 1]) tables.diagonal[(64 << DIAGONAL_BITS) - 1] = 1;

@@ -7,11 +7,11 @@ void count_two_plies(const Device *device, const Board *parents, const TreeEdge 
   TIMED_KERNEL(device);
   const int teams = device_teams(device, count < MAX_LEAF_TEAMS * BLOCK_ITEMS ? block_count(count)
                                                                               : MAX_LEAF_TEAMS);
-#pragma omp target teams distribute SIZED_LAUNCH(device, teams)                                    \
+#pragma omp target teams distribute LARGE_LAUNCH(device, teams)                                    \
     is_device_ptr(parents, edges, leaves, taken)
   for (int team = 0; team < teams; team++) {
     TEAM_VARIABLE(LeafShared, shared)
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(TEAM_THREADS *LARGE_TEAM)
     count_blocks(parents, edges, count, leaves, by_edge, taken, &shared);
   }
 }

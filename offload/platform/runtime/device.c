@@ -14,7 +14,7 @@
 #include "src/core/message.h"
 
 typedef struct {
-  int left_host, gpu, threads, expected_threads, lanes;
+  int left_host, gpu, threads, expected_threads, lanes, large_team;
   bool matrix_units, inexact_mixed_signs;
 } Probe;
 
@@ -26,9 +26,14 @@ static Probe probe_device(const Device *device) {
   for (int block = 0; block < 1; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
     if (team_thread() == 0)
-      probe = (Probe){
-          !omp_is_initial_device(), TARGET_GPU,         omp_get_num_threads(), TEAM_THREADS, LANES,
-          HAS_MATRIX_UNITS,         INEXACT_MIXED_SIGNS};
+      probe = (Probe){!omp_is_initial_device(),
+                      TARGET_GPU,
+                      omp_get_num_threads(),
+                      TEAM_THREADS,
+                      LANES,
+                      LARGE_TEAM,
+                      HAS_MATRIX_UNITS,
+                      INEXACT_MIXED_SIGNS};
   }
   return probe;
 }
@@ -37,6 +42,7 @@ static void keep_constants(Device *device, Probe probe) {
   device->gpu = probe.gpu || (GCC_OFFLOADS && probe.left_host);
   device->lanes = probe.lanes;
   device->threads = probe.threads;
+  device->large_team = probe.large_team;
   device->team_size = BLOCK_ITEMS;
   if (device->gpu)
     snprintf(device->model, sizeof device->model, "%s", device->card.name);

@@ -19,7 +19,7 @@ typedef struct {
   Guard *guard;       // if set, fresh memory is poisoned, and device_free checks the bytes round it
 
   // The constants that its kernels were compiled with.
-  int lanes, threads;
+  int lanes, threads, large_team;
   bool matrix_units, inexact_mixed_signs; // as in mma/families.h
 
   char model[96], description[160]; // the first names the GPU or the CPU

@@ -90,6 +90,11 @@ enum { TEAM_MEMORY_KB = 64 };
 enum { TEAM_MEMORY_KB = 48 };
 #endif
 
+// The warps of a team run through a kernel together, and so share the fetch of its instructions. A
+// kernel that is much longer than the instruction cache is therefore faster as one large team on a
+// multiprocessor than as several. This is how many times TEAM_THREADS such a team has.
+enum { LARGE_TEAM = NVIDIA_SM_90A ? 3 : 1 };
+
 // Device code is inline throughout: no target links it across files, and callbacks resolve.
 #ifdef __CUDACC__
 #define INLINE static __device__ __forceinline__
@@ -151,24 +156,27 @@ enum { GCC_WARPS = 8 };
 #endif
 
 // The same for a kernel whose team size is the device's choice, and whose loops stride by
-// team_size(). Four full teams fit in a multiprocessor's registers.
+// team_size(). Four full teams fit in a multiprocessor's registers. With LARGE_LAUNCH three do, or
+// one that is LARGE_TEAM times as large.
 #if TARGET_GPU && !defined(__SPIR__)
-#define SIZE_BOUND ompx_attribute(__attribute__((SIZE_ATTRIBUTE)))
+#define SIZE_BOUND(resident) ompx_attribute(__attribute__((SIZE_ATTRIBUTE(resident))))
 #else
-#define SIZE_BOUND
+#define SIZE_BOUND(resident)
 #endif
 #ifdef __AMDGCN__
-#define SIZE_ATTRIBUTE amdgpu_flat_work_group_size(1, BLOCK_ITEMS)
+#define SIZE_ATTRIBUTE(resident) amdgpu_flat_work_group_size(1, BLOCK_ITEMS)
 #else
-#define SIZE_ATTRIBUTE launch_bounds(THREAD_BOUND(4))
+#define SIZE_ATTRIBUTE(resident) launch_bounds(THREAD_BOUND(resident))
 #endif
 #if GCC_OPENMP
-#define SIZED_LAUNCH(on, blocks) LAUNCH(on, blocks, 4)
+#define BOUNDED_LAUNCH(on, blocks, threads, resident) LAUNCH(on, blocks, resident)
 #else
-#define SIZED_LAUNCH(on, blocks)                                                                   \
+#define BOUNDED_LAUNCH(on, blocks, threads, resident)                                              \
   device((on)->id) if (target : (on)->offloads) num_teams(device_teams(on, blocks))                \
-      thread_limit((on)->team_size) SIZE_BOUND dist_schedule(static, 1)
+      thread_limit(threads) SIZE_BOUND(resident) dist_schedule(static, 1)
 #endif
+#define SIZED_LAUNCH(on, blocks) BOUNDED_LAUNCH(on, blocks, (on)->team_size, 4)
+#define LARGE_LAUNCH(on, blocks) BOUNDED_LAUNCH(on, blocks, (on)->team_size *(on)->large_team, 3)
 
 // Declares an uninitialised variable that a team shares, in the body of the distribute loop.
 // Without the allocator Clang would silently give each of a GPU's threads its own. Intel's compiler

@@ -115,3 +115,14 @@ INLINE uint32_t team_add(uint32_t *total, uint32_t amount) {
   *total += amount;
   return *total - amount;
 }
+
+// The same, where few of a warp's lanes add at once. ptxas would combine their amounts by shuffles,
+// if it saw that they all have one address, and that costs more than it saves.
+INLINE uint32_t team_add_divergent(uint32_t *total, uint32_t amount) {
+#if NVIDIA_INTRINSICS
+  total += __nvvm_read_ptx_sreg_tid_y(); // always 0
+#elif defined(__CUDACC__)
+  total += threadIdx.y;
+#endif
+  return team_add(total, amount);
+}
