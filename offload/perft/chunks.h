@@ -18,7 +18,7 @@ typedef struct {
 
 // Sizes the buckets of a ply's edges, if it can with at most `max_edges` in each. Their groups take
 // at most the spare memory divided by `divisor`. If they need more, the parents are read several
-// times, but each edge is still played once. Close it after a failure too.
+// times, but each edge is still listed and merged once. Close it after a failure too.
 rk_status open_chunks(Walk *walk, const Ply *ply, Level parents, size_t max_edges, size_t divisor,
                       Chunks *chunks);
 void close_chunks(Walk *walk, Chunks *chunks);

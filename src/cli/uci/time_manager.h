@@ -14,6 +14,6 @@ typedef struct {
   float peak_q; // the best move's highest value, once the search is past its first steps
 } TimeManager;
 
-// Takes the root's moves at time `now`, and gives the time at which to stop. That is `now` if the
-// best move cannot change by the time that it would get, at this many nodes a second.
+// Takes the root's moves at time `now`, and gives the time at which to stop. That is `now` if no
+// move can reach the best one's visits in the time that it would get, at this many nodes a second.
 double planned_time(TimeManager *manager, const rk_analysis *analysis, double now, double speed);
