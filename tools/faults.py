@@ -114,7 +114,7 @@ FAULTS = [
         "queue-overflow",
         "offload/perft/leaf.h",
         "halvings++;",
-        "first = end;",
+        "halvings++, first++;",
     ),
     Fault(
         "merged-paths-lost",
