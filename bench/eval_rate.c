@@ -14,6 +14,8 @@
 
 enum { ROUNDS = 15, SETS = 4, CHECKED = 128, SIDE = 1536 };
 
+static const char *const PRECISIONS[] = {"auto", "fp32", "fp16", "int8"};
+
 typedef struct {
   rk_net *net;
   rk_backend *backend, *ref;
@@ -41,13 +43,13 @@ static double sgemm_rate(float *matrices) {
 
 static rk_status prepare(Bench *b, int argc, char **argv, rk_message *message) {
   const bool host = argc > 2 && strcmp(argv[2], "host") == 0;
-  const rk_precision precision = argc <= 3                      ? RK_PRECISION_AUTO
-                                 : strcmp(argv[3], "fp16") == 0 ? RK_PRECISION_FP16
-                                                                : RK_PRECISION_FP32;
+  rk_precision precision = RK_PRECISION_AUTO;
+  while (argc > 3 && precision <= RK_PRECISION_INT8 && strcmp(argv[3], PRECISIONS[precision]) != 0)
+    precision++;
   b->count = argc > 4 ? strtoul(argv[4], NULL, 10) : 2048;
-  if (argc < 2 || b->count == 0)
+  if (argc < 2 || b->count == 0 || precision > RK_PRECISION_INT8)
     return failure(message, RK_BAD_INPUT,
-                   "usage: eval_rate NET [device|host [fp16|fp32 [POSITIONS]]]");
+                   "usage: eval_rate NET [device|host [fp32|fp16|int8 [POSITIONS]]]");
   b->results = calloc(b->count, sizeof *b->results);
   if (host) b->matrices = malloc((omp_get_num_procs() + 1) * sizeof(float) * SIDE * SIDE);
   for (int i = 0; b->matrices && i < SIDE * SIDE; i++) b->matrices[i] = (float)(i % 97 - 48) / 64;
@@ -100,10 +102,9 @@ static rk_status measure(Bench *b, rk_message *message) {
   printf("%s (%s), %s, %zu a call: %.0f positions/s, %.4g TFLOP/s; median %.3f ms, range %.3f to "
          "%.3f; "
          "largest error %.2g\n",
-         rk_backend_name(b->backend), rk_backend_description(b->backend),
-         precision == RK_PRECISION_FP16 ? "fp16" : "fp32", b->count, rate,
-         rate * (double)rk_net_describe(b->net).flops / 1e12, 1e3 * seconds[ROUNDS / 2],
-         1e3 * seconds[0], 1e3 * seconds[ROUNDS - 1], check.worst);
+         rk_backend_name(b->backend), rk_backend_description(b->backend), PRECISIONS[precision],
+         b->count, rate, rate * (double)rk_net_describe(b->net).flops / 1e12,
+         1e3 * seconds[ROUNDS / 2], 1e3 * seconds[0], 1e3 * seconds[ROUNDS - 1], check.worst);
   if (b->matrices)
     printf("sgemm (%s): %.4g TFLOP/s, of which the network makes %.0f%%\n", openblas_get_corename(),
            sgemm[ROUNDS / 2] / 1e12,

@@ -3,7 +3,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 add_executable(rookery_tests main.c support.c test_bench.c test_calm.c test_cases.c test_diff.c test_fen.c
                test_loader.c test_merge.c test_network.c test_perft.c test_public.c test_play.c test_records.c test_runs.c test_search.c
-               test_rounding.c test_block_parts.c test_search_settings.c)
+               test_rounding.c test_int8.c test_block_parts.c test_search_settings.c)
 target_sources(rookery_tests PRIVATE test_endgames.c test_endgame_judges.c)
 target_link_libraries(rookery_tests PRIVATE librookery PkgConfig::cmocka)
 if(ROOKERY_SYZYGY AND FATHOM_LIBRARY AND FATHOM_INCLUDE_DIR)
@@ -44,7 +44,7 @@ add_test(NAME test_gpus.py COMMAND Python3::Interpreter tests/test_gpus.py $<TAR
          WORKING_DIRECTORY ${root})
 
 foreach(group IN ITEMS cases public fen records perft public_suites runs merge calm loader network
-                       trained_networks rounding block_parts endgames endgame_judges search search_settings play diff bench)
+                       trained_networks rounding int8 block_parts endgames endgame_judges search search_settings play diff bench)
   add_test(NAME ${group} COMMAND rookery_tests ${group} WORKING_DIRECTORY ${root})
 endforeach()
 

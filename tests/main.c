@@ -26,6 +26,7 @@ static const Group groups[] = {
     {"network", network_tests, .except = "trained_networks_*"},
     {"trained_networks", network_tests, .only = "trained_networks_*"},
     {"rounding", rounding_tests},
+    {"int8", int8_tests},
     {"block_parts", block_part_tests},
     {"endgames", endgame_tests},
     {"endgame_judges", endgame_judge_tests, .only = "*"},

@@ -92,6 +92,7 @@ int calm_tests(void);
 int loader_tests(void);
 int network_tests(void);
 int rounding_tests(void);
+int int8_tests(void);
 int block_part_tests(void);
 int endgame_tests(void);
 int endgame_judge_tests(void);

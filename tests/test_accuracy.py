@@ -3,7 +3,7 @@
 import gzip
 import math
 
-from support import MATED, ProgramTest, main
+from support import MATED, TEST_DATA, ProgramTest, main, needs
 
 NET = "tests/data/tiny-smolgen.pb.gz"
 HOST = ("--backend", "host")
@@ -39,9 +39,10 @@ class AccuracyTest(ProgramTest):
 
         row = self.measure(path)
         self.assertEqual((row["positions"], row["backend"], row["layers"]), (len(pairs), "host", 3))
-        fp32, fp16 = row["accuracy"]
+        fp32, fp16, int8 = row["accuracy"]
         self.assertEqual(list(fp32.values()), ["fp32", 1, 0, 0, 0])
-        self.assertEqual(fp16["precision"], "fp16")
+        self.assertEqual((fp16["precision"], int8["precision"]), ("fp16", "int8"))
+        self.assertGreater(int8["mean_policy_kl"], 10 * fp16["mean_policy_kl"])
         self.assertAlmostEqual(fp16["same_top_move"], same / len(policies))
         for key, expected in [
             ("mean_policy_kl", kl / len(policies)),
@@ -50,12 +51,46 @@ class AccuracyTest(ProgramTest):
         ]:
             self.assertAlmostEqual(fp16[key] / expected, 1, delta=0.01, msg=key)
 
+    def assert_int8_is_accurate(self, net, games):
+        path = self.folder / "games.pgn"
+        path.write_text(self.rookery("selfplay", *HOST, f"--games={games}", "--nodes=1"))
+        int8 = self.measure(path, net=net)["accuracy"][2]
+        self.assertGreaterEqual(int8["same_top_move"], 0.97)
+        self.assertLessEqual(int8["mean_policy_kl"], 0.002)
+
+    def test_int8_on_the_built_in_network(self):
+        self.assert_int8_is_accurate((), 10)
+
+    @needs("data", (TEST_DATA / "nets").is_dir())
+    def test_int8_on_a_trained_network(self):
+        self.assert_int8_is_accurate((TEST_DATA / "nets/maia-1900.pb.gz",), 20)
+
+    def test_the_layers_in_int8_are_named(self):
+        for net, layers, macs in [
+            ((), "the residual blocks' convolutions, 73%", 6 * 2 * 9 * 64 * 64),
+            ((NET,), "the encoders' query", 3 * (4 * 64 * 64 + 2 * 64 * 96)),
+            (("tests/data/tiny-se-conv.pb.gz",), "no layer", 0),
+        ]:
+            self.assertRegex(self.rookery("net", *net), f"in int8: +{layers}")
+            self.assertEqual(self.rows("net", *net, "--json")[0]["int8_flops"], 2 * 64 * macs)
+
+    def test_the_search_takes_int8(self):
+        def values(precision):
+            script = f"setoption name Precision value {precision}\n"
+            script += "setoption name VerboseMoveStats value true\ngo nodes 1\n"
+            lines = self.rookery("uci", *HOST, stdin=script).splitlines()
+            self.assertTrue(lines[-1].startswith("bestmove"))
+            return [line for line in lines if line.startswith("info string")]
+
+        self.assertNotEqual(values("int8"), values("fp16"))
+        self.assertNotIn("error", "".join(values("int8")))
+
     def test_text_has_the_same_figures(self):
         fp16 = self.measure(POSITIONS, "--limit=5", net=())["accuracy"][1]
         text = self.rookery("net", *HOST, "--accuracy", POSITIONS, "--limit=5")
         self.assertTrue(text.startswith(self.rookery("net")))
         self.assertIn("over 5 positions", text)
-        name, share, *errors = text.splitlines()[-1].split()
+        name, share, *errors = text.splitlines()[-2].split()
         self.assertEqual((name, share), ("fp16", f"{fp16['same_top_move']:.2%}"))
         self.assertEqual(errors, [f"{error:.3g}" for error in list(fp16.values())[2:]])
 

@@ -58,7 +58,7 @@ class Moves(PackageTest):
             (ValueError, "no layer 9", lambda: net.evaluate("startpos", layers=[9])),
             (TypeError, "rookery.Endgames", lambda: net.search("startpos", endgames="tables")),
             (ValueError, "nodes", lambda: net.search("startpos", nodes=0)),
-            (ValueError, "'fp16', not 'half'", lambda: rookery.Network(precision="half")),
+            (ValueError, "'int8', not 'half'", lambda: rookery.Network(precision="half")),
             (ValueError, "README.md", lambda: rookery.Network("README.md")),
             (FileNotFoundError, "absent", lambda: rookery.Network("absent.pb.gz")),
             (RuntimeError, "device|GPU", lambda: rookery.Backend("device", device=99)),
@@ -223,6 +223,13 @@ class Networks(PackageTest):
                     for layer, found in net.evaluate(texts, layers=wanted).activations.items():
                         scale = max(1, np.abs(expected[layer]).max())
                         self.assert_close(found, expected[layer], tolerance * scale)
+
+    def test_int8(self):
+        texts = games(9)
+        exact = rookery.Network(backend="host", precision="fp32").evaluate(texts).q
+        net = rookery.Network(backend="host", precision="int8")
+        self.assertEqual(net.precision, "int8")
+        self.assertTrue(1e-3 < np.abs(net.evaluate(texts).q - exact).max() < 0.05)
 
     def test_many_parts(self):
         few = [*games(6), MATED]

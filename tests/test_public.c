@@ -234,7 +234,7 @@ TEST(an_enum_out_of_range_is_refused) {
   for (int below = 0; below < 2; below++) {
     FOR_ALL_BACKENDS (backend) {
       assert_enums_refused(backend, net,
-                           (rk_search_options){.precision = below ? -1 : RK_PRECISION_FP16 + 1},
+                           (rk_search_options){.precision = below ? -1 : RK_PRECISION_INT8 + 1},
                            "rk_precision");
       assert_enums_refused(backend, net,
                            (rk_search_options){.history = below ? -1 : RK_HISTORY_ALWAYS + 1},

@@ -28,10 +28,12 @@ mock_cuda() {
 }
 mock_cuda cuda13 13.0 sm_90
 mock_cuda cuda11 11.7 sm_80
+mock_cuda cuda12 12.3 sm_90a
 
 fails_with "cannot work with CUDA 13" configure -DROOKERY_OFFLOAD=sm_90 -DROOKERY_CUDA_PATH="$work/cuda13"
 fails_with "does not know sm_90. Install another with './bootstrap cuda'" \
   configure '-DROOKERY_OFFLOAD=sm_80;sm_90' -DROOKERY_CUDA_PATH="$work/cuda11"
+fails_with "came in 12.4" configure -DROOKERY_OFFLOAD=sm_90a -DROOKERY_CUDA_PATH="$work/cuda12"
 fails_with "no CUDA toolkit" configure -DROOKERY_OFFLOAD=sm_90 -DROOKERY_CUDA_PATH="$work"
 fails_with "no OpenMP device runtime for gfx950" configure -DROOKERY_OFFLOAD=gfx950
 fails_with "cannot hold x86_64" configure '-DROOKERY_OFFLOAD=sm_90;x86_64'

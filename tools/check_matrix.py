@@ -11,18 +11,26 @@ import subprocess
 import sys
 from pathlib import Path
 
-KERNELS = ("apply_layer_fp16", "attend_fp16", "run_tower_64", "run_tower_128")
+FP16 = ("apply_layer_fp16", "attend_fp16", "run_tower_64", "run_tower_128")
+INT8 = ("apply_layer_int8", "run_tower_64_int8", "run_tower_128_int8")
+
+
+def everywhere(fp16: str, int8: str) -> dict[str, str]:
+    return dict.fromkeys(FP16, fp16) | dict.fromkeys(INT8, int8)
+
 
 # The first pattern that matches the target gives the instruction for each kernel.
 EXPECTED: list[tuple[str, dict[str, str]]] = [
     (
         "sm_90a",
-        {**dict.fromkeys((*KERNELS, "run_tower_256"), "HGMMA"), "attend_fp16": "HMMA.16816"},
+        everywhere("HGMMA", "IGMMA")
+        | {"run_tower_256": "HGMMA", "run_tower_256_int8": "IGMMA", "attend_fp16": "HMMA.16816"},
     ),
-    ("sm_75", dict.fromkeys(KERNELS, "HMMA.1688")),
-    (r"sm_(8\d|9\d|1\d\d)", dict.fromkeys(KERNELS, "HMMA.16816")),
-    ("gfx9(08|0a|4.|50)", dict.fromkeys(KERNELS, "v_mfma_f32_16x16x16")),
-    ("gfx1[12]..", dict.fromkeys(KERNELS, "v_wmma_f32_16x16x16_f16")),
+    ("sm_75", everywhere("HMMA.1688", "IMMA.8816")),
+    (r"sm_(8\d|9\d|1\d\d)", everywhere("HMMA.16816", "IMMA.168")),
+    ("gfx9(08|0a)", everywhere("v_mfma_f32_16x16x16", "v_mfma_i32_16x16x16i8")),
+    ("gfx9(4.|50)", everywhere("v_mfma_f32_16x16x16", "v_mfma_i32_16x16x32_i8")),
+    ("gfx1[12]..", everywhere("v_wmma_f32_16x16x16_f16", "v_wmma_i32_16x16x16_iu8")),
     ("gfx10..", {}),
 ]
 HEADING = re.compile(r"^(?:\.text\.|[0-9a-f]+ <)__omp_offloading_\w+?_\w+?_(\w+)_l\d+>?:", re.M)

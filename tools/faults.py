@@ -238,8 +238,8 @@ FAULTS = [
     Fault(
         "board-edge",
         "offload/gemm/pipelined.h",
-        "  if (gemm->b.taps > 1) clear_team_memory(memory->a_ring, RING_VECTORS);\n",
-        "  if (gemm->b.taps > 1) clear_team_memory(memory->a_ring, RING_VECTORS);\n"
+        "RING_VECTORS, gemm->b.zero_point);\n",
+        "RING_VECTORS, gemm->b.zero_point);\n"
         "  if (team_thread() == 0) memory->a_ring[FIRST_CELL + 8] = (MmaVector){1};\n",
     ),
     Fault(
@@ -259,6 +259,33 @@ FAULTS = [
         "offload/net/attention.h",
         "fast_rsqrt((float)head.size)",
         "fast_rsqrt((float)((head.size + 15) / 16 * 16))",
+    ),
+    # int8
+    Fault("int8-halo", "offload/gemm/halo.h", "MMA_INTEGER ? zero_point : 0", "zero_point * 0"),
+    Fault(
+        "int8-halo-skipped",
+        "offload/gemm/resident.h",
+        "taps == 9 && layer.zero_point == 0",
+        "taps == 9",
+    ),
+    Fault("int8-wraps", "offload/platform/simt/numbers.h", "positive < 255 ?", "positive < 256 ?"),
+    Fault(
+        "int8-skip-of-next-block",
+        "offload/gemm/a_pipeline.h",
+        "SKIP_FIRST ? skip : to_skip",
+        "skip",
+    ),
+    Fault(
+        "int8-zero-point-in-bias",
+        "offload/net/scales.c",
+        " - rounded[i] * columns.zero_points[i]",
+        "",
+    ),
+    Fault(
+        "int8-head-column",
+        "offload/net/attention.h",
+        "store_quantised(head.quantiser, head.width, row, column, vector)",
+        "store_quantised(head.quantiser, head.width, row, channel, vector)",
     ),
     # Endgame tables
     Fault(

@@ -23,6 +23,7 @@ void check_scan(Check *check);
 void check_bits(Check *check);
 void check_numbers(Check *check);
 void check_matrix_product(Check *check);
+void check_int8_product(Check *check);
 
 // Helpers for writing a check.
 

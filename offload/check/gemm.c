@@ -9,6 +9,8 @@
 #include "offload/platform/simt/numbers.h"
 #include "src/core/array.h"
 
+enum { FLOAT_DTYPES = DTYPE_FP16 + 1 }; // int8.c has the other
+
 typedef struct {
   int m, k, n, taps;
 } Problem;
@@ -92,10 +94,10 @@ static double mixed_signs_bound(Problem shape, Terms terms) {
 
 static void check_shape(Check *check, Problem shape, bool mixed) {
   const int count = shape.m * shape.n;
-  float *const sums = malloc(DTYPE_COUNT * sizeof *sums * count);
+  float *const sums = malloc(FLOAT_DTYPES * sizeof *sums * count);
   check->failed |= !sums;
-  char names[DTYPE_COUNT][80];
-  for (Dtype dtype = 0; !check->failed && dtype < DTYPE_COUNT; dtype++) {
+  char names[FLOAT_DTYPES][80];
+  for (Dtype dtype = 0; !check->failed && dtype < FLOAT_DTYPES; dtype++) {
     for (int at = 0; at < count; at++) sums[dtype * count + at] = NAN;
     round_trip(check, sums + dtype * count, count * sizeof *sums, run_task,
                &(Task){shape, dtype, mixed});
@@ -105,7 +107,7 @@ static void check_shape(Check *check, Problem shape, bool mixed) {
   }
   for (int at = 0; !check->failed && at < count; at++) {
     const Terms terms = add_terms(shape, mixed, at / shape.n, at % shape.n);
-    for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+    for (Dtype dtype = 0; dtype < FLOAT_DTYPES; dtype++) {
       const bool inexact = mixed && dtype == DTYPE_FP16 && check->on->inexact_mixed_signs;
       expect_near(check, names[dtype], at, sums[dtype * count + at],
                   terms.positive - terms.negative, inexact ? mixed_signs_bound(shape, terms) : 0);
@@ -116,8 +118,8 @@ static void check_shape(Check *check, Problem shape, bool mixed) {
 
 void check_matrix_product(Check *check) {
   if (!has_numbers(check)) return;
-  static const Problem shapes[] = {
-      {1, 32, 32, 1}, {301, 160, 96, 1}, {64, 32, 64, 9}, {320, 96, 160, 9}};
+  static const Problem shapes[] = {{1, 32, 32, 1},  {301, 160, 96, 1}, {130, 32, 352, 1},
+                                   {3, 96, 480, 1}, {64, 32, 64, 9},   {320, 96, 160, 9}};
   for (size_t i = 0; i < LENGTH(shapes); i++) {
     check_shape(check, shapes[i], false);
     check_shape(check, shapes[i], true);

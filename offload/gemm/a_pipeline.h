@@ -1,4 +1,4 @@
-// The pipeline of pipelined.h's A operand. A slice is SLICE_K channels of a block's rows. Slices
+// The pipeline of pipelined.h's A operand. A slice is SLICE_K elements of a block's rows. Slices
 // are copied into a ring of A_STAGES stages in team memory, ahead of their use and across the ends
 // of blocks. All nine taps of a convolution read the same stage.
 #pragma once
@@ -24,8 +24,10 @@ enum {
   // reading one more stage.
   SLICES_AHEAD = A_STAGES - MMA_ASYNC,
 
-  // A deep pipeline also brings each block's skip connection, as the block's first slices.
+  // A deep pipeline also brings each block's skip connection, as the block's first slices. In int8
+  // they are its last, because the accumulators hold integers until then.
   STAGED_SKIP = STAGED_WEIGHTS,
+  SKIP_FIRST = !MMA_INTEGER,
 
   OWN_COPIES = BLOCK_M * SLICE_VECTORS / TEAM_THREADS, // of one vector each, for a slice
 };
@@ -64,11 +66,37 @@ INLINE int next_stage(int offset) {
 INLINE int copy_row(unsigned item) { return (int)(item / SLICE_VECTORS); }
 INLINE int copy_channel(unsigned item) { return (int)(item % SLICE_VECTORS * VECTOR_SIZE); }
 
+// The bytes of an element in device memory.
+INLINE int source_size(const Gemm *gemm, bool skip) {
+  return MMA_INTEGER && !skip ? MMA_PACKING : (int)dtype_size(gemm->dtype);
+}
+
+// The plain form's copy, which widens the numbers. A skip connection becomes floats in any dtype.
+INLINE MmaVector load_widened(const void *from, const Gemm *gemm, bool skip) {
+#if !MMA_UNITS
+  typedef uint8_t Bytes __attribute__((vector_size(VECTOR_SIZE * MMA_PACKING), may_alias));
+  typedef MmaActivation Numbers __attribute__((vector_size(sizeof(MmaVector))));
+  if (MMA_INTEGER && !skip)
+    return (MmaVector) __builtin_convertvector(*(const Bytes *)from, Numbers);
+  return (MmaVector)load_vector(from, 0, gemm->dtype);
+#else
+  (void)gemm, (void)skip;
+  return *(const MmaVector *)from;
+#endif
+}
+
+// A vector of the skip connection, from its stage.
+INLINE Vector staged_skip(const MmaVector *vector) {
+  return load_vector(vector, 0, MMA_UNITS ? DTYPE_FP16 : DTYPE_FP32);
+}
+
 INLINE void set_source(APipeline *p, const Gemm *gemm, BlockSequence blocks, int block_row,
                        bool skip) {
   const unsigned thread = reread_team_thread();
-  const int row = block_row + copy_row(thread), size = (int)dtype_size(gemm->dtype);
+  const int row = block_row + copy_row(thread), size = source_size(gemm, skip);
   const int channel = (skip ? blocks.column : 0) + copy_channel(thread);
+  const int end_column =
+      blocks.column + blocks.width < gemm->b.n ? blocks.column + blocks.width : gemm->b.n;
   p->block_row = block_row;
   p->from_skip = skip;
   p->pitch_bytes = (skip ? gemm->b.n : gemm->a_pitch) * size;
@@ -76,12 +104,13 @@ INLINE void set_source(APipeline *p, const Gemm *gemm, BlockSequence blocks, int
             channel * size;
   p->slices_left = divide_up(skip ? BLOCK_N : gemm->b.k, SLICE_K);
   p->rows_left = gemm->m - row;
-  p->channels_left = (skip ? gemm->b.n : gemm->b.k) - channel;
+  p->channels_left = (skip ? end_column : gemm->b.k) - channel;
 }
 
 // Starts this thread's copies of the next slice. Past the last block they are zeros.
 INLINE void start_slice(APipeline *p, const Gemm *gemm, BlockSequence blocks) {
-  const int size = (int)dtype_size(gemm->dtype);
+  const bool skip = STAGED_SKIP && p->from_skip;
+  const int size = source_size(gemm, skip);
   GPU_UNROLL
   for (int i = 0; i < OWN_COPIES; i++) {
     const int row = copy_row(i * TEAM_THREADS), channel = copy_channel(i * TEAM_THREADS);
@@ -91,15 +120,17 @@ INLINE void start_slice(APipeline *p, const Gemm *gemm, BlockSequence blocks) {
     if (MMA_UNITS)
       async_copy(to, from, valid);
     else
-      *to = to_operand(valid ? load_vector(from, 0, gemm->dtype) : (Vector){0}, DTYPE_FP32);
+      *to = valid ? load_widened(from, gemm, skip) : (MmaVector){0};
   }
   if (PERSISTENT) ASYNC_COPY_COMMIT();
   p->write_offset = next_stage(p->write_offset);
   p->from += SLICE_K * size;
   p->channels_left -= SLICE_K;
-  if (--p->slices_left == 0)
-    set_source(p, gemm, blocks, p->block_row + (p->from_skip ? 0 : blocks.row_stride),
-               STAGED_SKIP && !p->from_skip && gemm->skip);
+  if (--p->slices_left == 0) {
+    const bool to_skip = STAGED_SKIP && !skip && gemm->skip,
+               same_block = SKIP_FIRST ? skip : to_skip;
+    set_source(p, gemm, blocks, p->block_row + (same_block ? 0 : blocks.row_stride), to_skip);
+  }
 }
 
 // Starts the first slices of a sequence of blocks. No thread may still be using the ring.
@@ -112,7 +143,7 @@ INLINE void start_a_pipeline(APipeline *p, const Gemm *gemm, BlockSequence block
     const unsigned item = reread_team_thread() + i * TEAM_THREADS;
     p->to[i] = tile_vector(stage_tile(ring, 0), copy_row(item), copy_channel(item));
   }
-  set_source(p, gemm, blocks, blocks.first_row, STAGED_SKIP && gemm->skip);
+  set_source(p, gemm, blocks, blocks.first_row, STAGED_SKIP && SKIP_FIRST && gemm->skip);
   NO_UNROLL
   for (int i = 0; i < SLICES_AHEAD; i++) start_slice(p, gemm, blocks);
 }

@@ -24,6 +24,7 @@ typedef struct {
   // the next. Only the first warp counts the copies, and one of its threads starts them.
   BRing *ring;
   int stage, copies_left;
+  int slice_weights; // fewer than SLICE_WEIGHTS in a narrow block
   uint32_t parity;
 
   StepWeights prefetched[SLICE_STEPS];
@@ -45,13 +46,13 @@ INLINE void close_b_pipeline(const BPipeline *p) {
 }
 
 INLINE const MmaElement *next_weights(const BPipeline *p) {
-  return p->panel + (ptrdiff_t)p->next * SLICE_WEIGHTS;
+  return p->panel + (ptrdiff_t)p->next * (STAGED_WEIGHTS ? p->slice_weights : SLICE_WEIGHTS);
 }
 
 INLINE void start_bulk_copy(BPipeline *p, int stage) {
   if (p->copies_left <= 0) return;
   if (lane_index() == 0)
-    bulk_copy(p->ring->stages[stage], next_weights(p), SLICE_WEIGHTS * sizeof(MmaElement),
+    bulk_copy(p->ring->stages[stage], next_weights(p), p->slice_weights * sizeof(MmaElement),
               &p->ring->filled[stage]);
   p->next = next_modulo(p->next, p->slices);
   p->copies_left--;
@@ -60,7 +61,10 @@ INLINE void start_bulk_copy(BPipeline *p, int stage) {
 // Starts to fetch the weights from `column` on, for a sequence of blocks.
 INLINE void start_b_pipeline(BPipeline *p, const Gemm *gemm, BlockSequence blocks, int column) {
   const PackedLayer b = gemm->b;
-  p->panel = (const MmaElement *)b.weights + weight_index(b.k, b.taps, 0, 0, column);
+  if (STAGED_WEIGHTS) column = column / blocks.width * PANEL_N;
+  p->panel = (const MmaElement *)b.weights +
+             mma_narrow_index(weight_index(b.k, b.taps, 0, 0, column), blocks.width);
+  p->slice_weights = SLICE_K * blocks.width;
   p->slices = divide_up(b.k, SLICE_K) * b.taps;
   p->next = 0;
   if (STAGED_WEIGHTS) {
@@ -85,8 +89,9 @@ INLINE int slice_after(const BPipeline *p, int count) {
 
 // Multiplies a slice of A by slice number `i` of an iteration's `count`, for the register tile that
 // starts `column` columns into the group tile. Prefetched weights are replaced after their use.
+// `width` is that of the instruction tiles, a constant.
 INLINE void multiply_slice(BPipeline *p, SharedTile a, unsigned zero_tiles, int i, int count,
-                           unsigned column, RegisterTile *d) {
+                           unsigned column, int width, RegisterTile *d) {
   const MmaElement *weights = STAGED_WEIGHTS ? p->ring->stages[p->stage] : next_weights(p);
   weights += weight_index(p->slices * SLICE_K, 1, 0, i * SLICE_K, column);
   // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): only targets that prefetch read it
@@ -96,7 +101,9 @@ INLINE void multiply_slice(BPipeline *p, SharedTile a, unsigned zero_tiles, int 
   UNROLL
   for (int step = 0; step < SLICE_STEPS; step++) {
     StepWeights *const b = &p->prefetched[step];
-    if (!PREFETCH_WEIGHTS) *b = fetch_weights(weights + step * STEP_WEIGHTS, STAGED_WEIGHTS);
+    if (!PREFETCH_WEIGHTS)
+      *b = fetch_weights(weights + mma_narrow_index(step * STEP_WEIGHTS, width), STAGED_WEIGHTS);
+    b->width = width;
     multiply_step(d, a, step * STEP_K, b, zero_tiles);
     if (PREFETCH_WEIGHTS) *b = fetch_weights(following + step * STEP_WEIGHTS, false);
   }

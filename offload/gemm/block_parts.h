@@ -19,7 +19,8 @@ enum {
 _Static_assert(!HAS_PARTS || (MIN_PART_ROWS % PASS_ROWS == 0 && BLOCK_N / 2 % PANEL_N == 0),
                "a part is whole register tiles, and its weights are whole panels");
 
-// Some rows of a block, and `columns` from its sequence's first column on.
+// Some rows of a block, and `columns` from its sequence's first column on. A narrow block is
+// such a part too.
 typedef struct {
   int first_row, end_row, columns;
 } BlockPart;
@@ -30,7 +31,7 @@ INLINE bool has_row(BlockPart part, int row) {
 
 // How many of the `columns` that are left in C belong to the part.
 INLINE int own_columns(BlockPart part, int columns) {
-  return HAS_PARTS && columns > part.columns ? part.columns : columns;
+  return (HAS_PARTS || STAGED_WEIGHTS) && columns > part.columns ? part.columns : columns;
 }
 
 // The columns are halved first, because the halves share no weights. A GEMM that is one block wide

@@ -10,8 +10,9 @@
 #include "offload/platform/runtime/device.h"
 #include "offload/platform/simt/dtype.h"
 
-// Channels, and so k and n, are padded with zeros to a multiple of this.
-enum { CHANNEL_MULTIPLE = 32 };
+// Channels, and so k and n, are padded with zeros to a multiple of the first. In int8, k is padded
+// to a multiple of the second, where only the weights need be zeros.
+enum { CHANNEL_MULTIPLE = 32, INT8_K_MULTIPLE = 64 };
 
 typedef struct {
   int block_m, block_n; // the part of C that a team computes at once; block_m is 0 if it cannot
@@ -19,9 +20,11 @@ typedef struct {
   int element_bytes;    // of a packed weight
   bool persistent;      // one team for each multiprocessor should compute block after block
   bool whole_rows;      // the epilogue gets all block_n columns of a row in one warp
+  int a_offset;         // MMA_A_OFFSET
 } GemmShape;
 
-// Weights in device memory as a network's file has them: [outputs][inputs][taps], in fp32.
+// Weights in device memory as a network's file has them: [outputs][inputs][taps], in fp32. For
+// int8 they are whole numbers.
 typedef struct {
   const float *weights;
   int outputs, inputs, taps;
@@ -31,8 +34,9 @@ typedef struct {
 // A layer in device memory, in the order that one kernel reads.
 typedef struct {
   void *weights;
-  float *biases; // [n]
+  float *biases; // [n]; in int8, followed by the scale of each column's sums
   int k, n, taps;
+  int zero_point; // in int8, the byte that a convolution reads beyond the board's edge
 } PackedLayer;
 
 // Each instance of a kernel has one of these, from instance.h.

@@ -3,13 +3,13 @@
 //
 // The file that includes this one has included mma.h, and defined the constants GROUP_M and
 // GROUP_N, the tile's size, and SLICE_K, the k that its main loop multiplies between changes of
-// tap.
+// tap. Here, and in the GEMMs that are built on this, k counts elements.
 #pragma once
 
 #include "offload/gemm/gemm.h"
 
 enum {
-  STEP_K = CHANNEL_MULTIPLE,
+  STEP_K = MMA_INTEGER ? INT8_K_MULTIPLE / MMA_PACKING : CHANNEL_MULTIPLE,
 
   // A register tile is the PASS_M x PASS_N instruction tiles whose accumulators are in registers
   // together. On a GPU that is the whole group tile. A CPU's thread has a much larger one, and
@@ -36,7 +36,7 @@ enum {
 };
 
 typedef struct {
-  _Alignas(Vector) float tiles[PASS_M][PASS_N][MMA_ACCUMULATORS];
+  _Alignas(Vector) MmaSum tiles[PASS_M][PASS_N][MMA_ACCUMULATORS];
 } RegisterTile;
 
 typedef struct {
@@ -45,6 +45,7 @@ typedef struct {
 
 // MMA_VECTOR neighbouring columns of one row of the result.
 typedef float ResultVector __attribute__((vector_size(MMA_VECTOR * sizeof(float)), may_alias));
+typedef MmaSum SumVector __attribute__((vector_size(sizeof(ResultVector)), may_alias));
 
 // A thread's own row number `i` is row mma_first_row() + row_step(i) of the group tile. Its vector
 // number `j` starts at column mma_first_column() + j * VECTOR_STRIDE.
@@ -52,31 +53,41 @@ INLINE int row_step(unsigned i) {
   return (int)(i / MMA_OWN_ROWS * MMA_M) + mma_row_step((int)(i % MMA_OWN_ROWS));
 }
 
-INLINE float *accumulator(const Accumulators *d, unsigned i, unsigned j, int element) {
+INLINE MmaSum *accumulator(const Accumulators *d, unsigned i, unsigned j, int element) {
   const unsigned m = i / MMA_OWN_ROWS, n = j / MMA_OWN_VECTORS;
-  const float *const tile = d->passes[m / PASS_M][n / PASS_N].tiles[m % PASS_M][n % PASS_N];
-  return (float *)tile +
+  const MmaSum *const tile = d->passes[m / PASS_M][n / PASS_N].tiles[m % PASS_M][n % PASS_N];
+  return (MmaSum *)tile +
          mma_d_index((int)(i % MMA_OWN_ROWS), (int)(j % MMA_OWN_VECTORS * MMA_VECTOR) + element);
 }
 
-INLINE ResultVector get_accumulators(const Accumulators *d, unsigned i, unsigned j) {
-  if (!MMA_UNITS) return *(const ResultVector *)accumulator(d, i, j, 0);
-  ResultVector vector = {0};
+INLINE SumVector get_sums(const Accumulators *d, unsigned i, unsigned j) {
+  if (!MMA_UNITS) return *(const SumVector *)accumulator(d, i, j, 0);
+  SumVector vector = {0};
   UNROLL
   for (int e = 0; e < MMA_VECTOR; e++) vector[e] = *accumulator(d, i, j, e);
   return vector;
 }
 
-INLINE void set_accumulators(Accumulators *d, unsigned i, unsigned j, ResultVector vector) {
-  UNROLL
-  for (int e = 0; e < MMA_VECTOR; e++) *accumulator(d, i, j, e) = vector[e];
+// The sums as floats.
+INLINE ResultVector get_products(const Accumulators *d, unsigned i, unsigned j) {
+  return __builtin_convertvector(get_sums(d, i, j), ResultVector);
 }
 
-// To negative zero, since the compiler can leave out an addition to that.
+// These two keep floats in the accumulators. In int8 that is possible once the MMAs are done.
+INLINE ResultVector get_accumulators(const Accumulators *d, unsigned i, unsigned j) {
+  return (ResultVector)get_sums(d, i, j);
+}
+
+INLINE void set_accumulators(Accumulators *d, unsigned i, unsigned j, ResultVector vector) {
+  UNROLL
+  for (int e = 0; e < MMA_VECTOR; e++) *accumulator(d, i, j, e) = ((SumVector)vector)[e];
+}
+
+// Floats become negative zero, since the compiler can leave out an addition to that.
 INLINE void clear_accumulators(Accumulators *d) {
   GPU_UNROLL
   for (int i = 0; i < OWN_ROWS * OWN_VECTORS; i++)
-    set_accumulators(d, i / OWN_VECTORS, i % OWN_VECTORS, -(ResultVector){0});
+    set_accumulators(d, i / OWN_VECTORS, i % OWN_VECTORS, (ResultVector)(-(SumVector){0}));
 }
 
 // Where B[k][n] stands in a stretch of one panel, whose instruction tiles are in row-major order.
@@ -93,16 +104,28 @@ INLINE size_t weight_index(unsigned layer_k, unsigned taps, unsigned tap, unsign
          panel_index(k % SLICE_K, n % PANEL_N);
 }
 
+// The columns that count in each panel of a layer with `n` outputs. Where the family has narrower
+// tiles, the layer is divided evenly among its panels, which then take the narrowest that serves.
+INLINE int panel_width(int n) {
+  // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): only such a family reads it
+  const int panels = divide_up(n, PANEL_N);
+#define TRY_WIDTH(WIDTH)                                                                           \
+  if (n <= (WIDTH) * panels) return WIDTH;
+  MMA_NARROWS(TRY_WIDTH)
+  return (void)panels, PANEL_N;
+}
+
 // The STEP_K x PASS_COLUMNS weights of one step.
 typedef struct {
   MmaB fragments[PREFETCH_WEIGHTS ? STEP_K / MMA_K : 1][PASS_N];
   const MmaElement *first;
   bool in_team_memory;
+  int width; // of the instruction tiles; a constant
 } StepWeights;
 
 // Starts the loads, if the fragments are prefetched.
 INLINE StepWeights fetch_weights(const MmaElement *first, bool in_team_memory) {
-  StepWeights b = {.first = first, .in_team_memory = in_team_memory};
+  StepWeights b = {.first = first, .in_team_memory = in_team_memory, .width = MMA_N};
   UNROLL
   for (int i = 0; i < (PREFETCH_WEIGHTS ? STEP_K / MMA_K * PASS_N : 0); i++)
     b.fragments[i / PASS_N][i % PASS_N] =
@@ -125,18 +148,19 @@ INLINE void multiply_step(RegisterTile *d, SharedTile a, unsigned first_k, const
     for (int n = 0; n < PASS_N; n++)
       row[n] = PREFETCH_WEIGHTS
                    ? b->fragments[k / MMA_K][n]
-                   : mma_load_b(b->first + panel_index(k, n * MMA_N), b->in_team_memory);
+                   : mma_load_b(b->first + mma_narrow_index(panel_index(k, n * MMA_N), b->width),
+                                b->in_team_memory);
     UNROLL
     for (int m = 0; m < PASS_M; m++) {
       if (zero_tiles >> m & 1) continue;
       const MmaA column = mma_load_a(tile_from_row(a, m * MMA_M), first_k + k);
       UNROLL
-      for (int n = 0; n < PASS_N; n++) mma(d->tiles[m][n], column, row[n]);
+      for (int n = 0; n < PASS_N; n++) mma_narrow(d->tiles[m][n], column, row[n], b->width);
     }
   }
 }
 
-// Converts numbers to the operands' elements. The plain form keeps floats, so it first rounds them
+// Converts numbers to floating-point elements. The plain form keeps floats, so it first rounds them
 // to `dtype`, to compute as the other targets do. DTYPE_FP32 means no such extra rounding.
 INLINE MmaVector to_operand(Vector vector, Dtype dtype) {
   if (!MMA_UNITS && dtype == DTYPE_FP16)

@@ -15,7 +15,10 @@ INLINE int tap_shift(int taps, unsigned tap) {
   return taps == 1 ? 0 : (int)(tap + tap * 11 / 32 * (RANK_CELLS - 3)) - FIRST_CELL;
 }
 
-// The whole team calls it. Afterwards only squares are written, so the halo stays zero.
-INLINE void clear_team_memory(MmaVector *vectors, int count) {
-  for (int i = team_thread(); i < count; i += TEAM_THREADS) vectors[i] = (MmaVector){0};
+// The whole team calls it. Afterwards only squares are written, so the halo stays zero. In int8 a
+// zero is the byte `zero_point`.
+INLINE void clear_team_memory(MmaVector *vectors, int count, int zero_point) {
+  typedef MmaActivation Numbers __attribute__((vector_size(sizeof(MmaVector))));
+  const Numbers zeros = (Numbers){0} + (MmaActivation)(MMA_INTEGER ? zero_point : 0);
+  for (int i = team_thread(); i < count; i += TEAM_THREADS) vectors[i] = (MmaVector)zeros;
 }

@@ -19,15 +19,19 @@ static GemmShape KERNEL(query_shape)(const Device *device) {
 // A dense layer over a board has 64 raw taps, which are packed as one long k.
 INLINE void pack_taps(const float *raw, int raw_taps, Dtype dtype, PackedLayer packed, int input,
                       int column) {
+  const int width = panel_width(packed.n);
+  column = column / width * PANEL_N + column % width;
   float error = 0;
   for (int tap = 0; tap < raw_taps; tap++) {
     const float wanted = raw[tap] + error, weight = round_to(wanted, dtype);
     error = wanted - weight;
-    const size_t index =
-        packed.taps == raw_taps
-            ? weight_index(packed.k, packed.taps, tap, input, column)
-            : weight_index(packed.k, 1, 0, tap * (packed.k / raw_taps) + input, column);
-    ((MmaElement *)packed.weights)[index] = (MmaElement)weight;
+    const bool own_tap = packed.taps == raw_taps;
+    const unsigned k = own_tap ? input : tap * (packed.k / raw_taps) + input;
+    const size_t element = weight_index(packed.k / MMA_PACKING, packed.taps, own_tap ? tap : 0,
+                                        k / MMA_PACKING, column);
+    ((MmaWeight *)
+         packed.weights)[mma_narrow_index(element, width) * MMA_PACKING + k % MMA_PACKING] =
+        (MmaWeight)weight;
   }
 }
 

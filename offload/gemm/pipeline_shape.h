@@ -9,9 +9,12 @@
 //   LLVM's CPU device         64 x 32    16 x 32         4             3 stages in team memory
 //
 // The last gains nothing from its pipeline, which is there so that tests run it with no GPU.
+// wgmma's blocks are narrower where that wastes fewer columns, as for 320 or 384 outputs. In
+// int8 wgmma has one stage less, which makes room for the scales.
 #pragma once
 
 #define MMA_MAX_N 256
+#include "offload/gemm/gemm.h"
 #include "offload/gemm/halo.h"
 #include "offload/platform/simt/async_copy.h"
 
@@ -41,11 +44,12 @@ enum {
 
   // That tile has two boards. If it interleaves them, each MMA takes one rank of both. A
   // convolution can then leave out the MMAs that would read only the halo above or below: a twelfth
-  // of all.
-  INTERLEAVED = GROUP_M == 128 && MMA_M == 16,
+  // of all. In int8 the halo need not be 0.
+  INTERLEAVED = GROUP_M == 128 && MMA_M == 16 && !MMA_INTEGER,
 
-  SLICE_K = 128 / sizeof(MmaElement), // 128 bytes of each row
-  A_STAGES = MMA_B_IN_TEAM_MEMORY ? 6
+  // 128 bytes of each row, or in the plain form of int8 one step
+  SLICE_K = MMA_INTEGER && !MMA_UNITS ? INT8_K_MULTIPLE / MMA_PACKING : 128 / sizeof(MmaElement),
+  A_STAGES = MMA_B_IN_TEAM_MEMORY ? 6 - MMA_INTEGER
              : PIPELINE_TEST      ? 4
              : PERSISTENT         ? 2
                                   : 1,
@@ -58,16 +62,24 @@ enum {
 _Static_assert(!STAGED_WEIGHTS || ((int)PANEL_N == BLOCK_N && GROUP_N == BLOCK_N),
                "one bulk copy brings a block's weights, and every group reads all of them");
 
-// C = A * B + biases + skip, with all operands in device memory.
+// C = A * B + biases + skip, with all operands in device memory. In int8 the product is first
+// multiplied by the scales.
 typedef struct {
   const void *a; // [m][a_pitch], of which the first k of each row count
   int m, a_pitch;
   PackedLayer b;
-  const void *skip; // [m][n], or NULL. The epilogue may overwrite it
-  Dtype dtype;      // of A and `skip`; a constant
+  const void *skip;           // [m][n], or NULL. The epilogue may overwrite it
+  Dtype dtype;                // of `skip`, and of A unless that is in int8; a constant
+  const float *epilogue_rows; // in int8, NULL or two rows of n numbers for the epilogue
 } Gemm;
+
+// The columns that count in a block.
+INLINE int block_width(const Gemm *gemm) {
+  return STAGED_WEIGHTS ? panel_width(gemm->b.n) : BLOCK_N;
+}
 
 // The blocks that a team computes without draining its pipeline. They are in one column of blocks.
 typedef struct {
   int first_row, row_stride, column;
+  int width; // block_width()
 } BlockSequence;

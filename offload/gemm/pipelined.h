@@ -10,12 +10,43 @@
 #include "offload/gemm/b_pipeline.h"
 #include "offload/gemm/block_parts.h"
 
+// The rows that have a number for each column of C. All but the biases are for int8 alone. The
+// first STAGED_ROWS are copied to team memory: in int8 it has room only where it has the weights
+// too.
+enum { BIAS_ROW, SCALE_ROW, EPILOGUE_ROW, INT8_ROWS = EPILOGUE_ROW + 2 };
+enum { STAGED_ROWS = !MMA_INTEGER ? 1 : STAGED_WEIGHTS ? INT8_ROWS : 0 };
+
 // Lives in team memory.
 typedef struct {
   _Alignas(128) MmaVector a_ring[RING_VECTORS];
   BRing b_ring;
-  _Alignas(Vector) float biases[BLOCK_N];
+  _Alignas(Vector) float rows[STAGED_ROWS ? STAGED_ROWS : 1][BLOCK_N];
 } GemmMemory;
+
+// The first row and column, in the team's block, of this thread's group tile.
+INLINE int group_row(void) {
+  return (int)(reread_team_thread() / MMA_THREADS / (BLOCK_N / GROUP_N) * GROUP_M);
+}
+
+INLINE int group_column(void) {
+  return (int)(reread_team_thread() / MMA_THREADS % (BLOCK_N / GROUP_N) * GROUP_N);
+}
+
+// NULL if the GEMM lacks it.
+INLINE const float *column_row(const Gemm *gemm, int row) {
+  if (row < EPILOGUE_ROW) return gemm->b.biases + row * gemm->b.n;
+  return gemm->epilogue_rows ? gemm->epilogue_rows + (row - EPILOGUE_ROW) * gemm->b.n : NULL;
+}
+
+// A row's numbers for the thread's vector number `j`, whose first is at `column` of C.
+INLINE Vector column_vector(const Gemm *gemm, const GemmMemory *memory, int row, int column,
+                            int j) {
+  if (STAGED_ROWS)
+    return load_vector(memory->rows[row], group_column() + mma_first_column() + j * VECTOR_STRIDE,
+                       DTYPE_FP32);
+  column += j * VECTOR_STRIDE;
+  return load_vector(column_row(gemm, row), column < gemm->b.n ? column : 0, DTYPE_FP32);
+}
 
 // Receives a thread's accumulators. The first is at `row` and `column` of C, and the others follow
 // by own_row_step() and VECTOR_STRIDE. They may lie past the end of C, or outside the team's part.
@@ -23,7 +54,9 @@ typedef void (*GemmEpilogue)(const void *context, const Accumulators *d, int row
                              BlockPart part);
 
 INLINE GemmShape gemm_shape(void) {
-  return (GemmShape){BLOCK_M, BLOCK_N, SLICE_K, sizeof(MmaElement), PERSISTENT, GROUP_N == BLOCK_N};
+  return (GemmShape){BLOCK_M,           BLOCK_N,    SLICE_K * MMA_PACKING,
+                     sizeof(MmaWeight), PERSISTENT, GROUP_N == BLOCK_N,
+                     MMA_A_OFFSET};
 }
 
 // The number of sequences of blocks that a GEMM is divided into: a multiple of the columns of
@@ -35,15 +68,6 @@ static inline int sequence_count(const Device *device, GemmShape shape, int m,
   const int teams = shape.persistent ? device->card.units : device->teams;
   const int most = teams > across ? teams / across : 1;
   return (down < most ? down : most) * across;
-}
-
-// The first row and column, in the team's block, of this thread's group tile.
-INLINE int group_row(void) {
-  return (int)(reread_team_thread() / MMA_THREADS / (BLOCK_N / GROUP_N) * GROUP_M);
-}
-
-INLINE int group_column(void) {
-  return (int)(reread_team_thread() / MMA_THREADS % (BLOCK_N / GROUP_N) * GROUP_N);
 }
 
 // The row, in the team's block, of a thread's first accumulators, and the way from there to its own
@@ -68,19 +92,23 @@ typedef struct {
 } Pipeline;
 
 INLINE void start_pipeline(Pipeline *p, BlockSequence blocks) {
-  enum { OWN_BIASES = (BLOCK_N + TEAM_THREADS - 1) / TEAM_THREADS };
+  enum { OWN_COLUMNS = (BLOCK_N + TEAM_THREADS - 1) / TEAM_THREADS };
   const Gemm *const gemm = p->gemm;
   p->blocks = blocks;
-  float biases[OWN_BIASES]; // loaded first and stored last, to overlap their latency
-  for (int i = 0; i < OWN_BIASES; i++) {
-    const int column = blocks.column + team_thread() + i * TEAM_THREADS;
-    biases[i] = column < gemm->b.n ? gemm->b.biases[column] : 0;
+  float rows[INT8_ROWS][OWN_COLUMNS]; // loaded first and stored last, to overlap their latency
+  for (int row = 0; row < STAGED_ROWS; row++) {
+    const float *const numbers = column_row(gemm, row);
+    for (int i = 0; i < OWN_COLUMNS; i++) {
+      const int column = blocks.column + team_thread() + i * TEAM_THREADS;
+      rows[row][i] = (row < EPILOGUE_ROW || numbers) && column < gemm->b.n ? numbers[column] : 0;
+    }
   }
   async_team_barrier();
   start_b_pipeline(&p->b, gemm, blocks, blocks.column + group_column());
   start_a_pipeline(&p->a, gemm, blocks, p->memory->a_ring);
-  for (int i = 0, at = team_thread(); i < OWN_BIASES && at < BLOCK_N; i++, at += TEAM_THREADS)
-    p->memory->biases[at] = biases[i];
+  for (int row = 0; row < STAGED_ROWS; row++)
+    for (int i = 0, at = team_thread(); i < OWN_COLUMNS && at < BLOCK_N; i++, at += TEAM_THREADS)
+      p->memory->rows[row][at] = rows[row][i];
   WAIT_FOR_SLICES(SLICES_AHEAD - 1);
 }
 
@@ -88,10 +116,24 @@ INLINE void add_biases(const Pipeline *p, Accumulators *d) {
   const int column = group_column() + mma_first_column();
   GPU_UNROLL
   for (int j = 0; j < OWN_VECTORS; j++) {
-    const Vector biases = load_vector(p->memory->biases, column + j * VECTOR_STRIDE, DTYPE_FP32);
+    const Vector biases =
+        load_vector(p->memory->rows[BIAS_ROW], column + j * VECTOR_STRIDE, DTYPE_FP32);
     GPU_UNROLL
     for (int i = 0; i < OWN_ROWS; i++)
       set_accumulators(d, i, j, get_accumulators(d, i, j) + biases);
+  }
+}
+
+// Turns integer sums into floats, with their scales and biases.
+INLINE void dequantise(const Pipeline *p, Accumulators *d) {
+  const int column = p->blocks.column + group_column() + mma_first_column();
+  GPU_UNROLL
+  for (int j = 0; j < OWN_VECTORS; j++) {
+    const Vector scales = column_vector(p->gemm, p->memory, SCALE_ROW, column, j);
+    const Vector biases = column_vector(p->gemm, p->memory, BIAS_ROW, column, j);
+    GPU_UNROLL
+    for (int i = 0; i < OWN_ROWS; i++)
+      set_accumulators(d, i, j, get_products(d, i, j) * scales + biases);
   }
 }
 
@@ -104,10 +146,9 @@ INLINE void add_skip(Pipeline *p, int block_row, Accumulators *d) {
     for (int i = 0; i < OWN_ROWS; i++) {
       Vector skip;
       if (STAGED_SKIP) {
-        skip = __builtin_convertvector(*tile_vector(stage_tile(p->a.ring, p->a.read_offset),
-                                                    row + own_row_step(i),
-                                                    column + j * VECTOR_STRIDE % SLICE_K),
-                                       Vector);
+        skip =
+            staged_skip(tile_vector(stage_tile(p->a.ring, p->a.read_offset), row + own_row_step(i),
+                                    column + j * VECTOR_STRIDE % SLICE_K));
       } else {
         // Past the end of C a GPU loads the first vector, which lets all its loads start at once.
         const int m = block_row + row + own_row_step(i);
@@ -130,7 +171,7 @@ INLINE void add_skip(Pipeline *p, int block_row, Accumulators *d) {
 // compiler can overlap the loads for each tap with the MMAs of the one before. That takes the
 // registers of a persistent team.
 INLINE void multiply_taps(Pipeline *p, SharedTile a, int taps, int first_tap, int count, int column,
-                          RegisterTile *d) {
+                          int width, RegisterTile *d) {
   RegisterTile tile = *d;
 #pragma GCC unroll(PERSISTENT ? 9 : 1)
   for (int i = 0; i < count; i++) {
@@ -138,21 +179,22 @@ INLINE void multiply_taps(Pipeline *p, SharedTile a, int taps, int first_tap, in
     shifted.offset += p->a.read_offset + tap_shift(taps, first_tap + i) * a.row_stride;
     // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): only interleaved tiles read it
     const unsigned in_halo = taps == 1 ? 0 : i < 3 ? 1 : i >= 6 ? 1 << 7 : 0; // a bit for each rank
-    multiply_slice(&p->b, shifted, INTERLEAVED ? in_halo : 0, i, count, column, &tile);
+    multiply_slice(&p->b, shifted, INTERLEAVED ? in_halo : 0, i, count, column, width, &tile);
   }
   *d = tile;
 }
 
-// `taps` is a constant. An iteration takes all the taps of a slice, unless the weights are staged:
-// then it takes one, because the team must wait for each stage.
-INLINE void run_main_loop(Pipeline *p, int block_row, int taps, Accumulators *d) {
+// `width` is a constant, and so is `taps` unless the weights are staged. An iteration takes all the
+// taps of a slice, unless the weights are staged: then it takes one, because the team must wait for
+// each stage.
+INLINE void run_main_loop(Pipeline *p, int block_row, int taps, int width, Accumulators *d) {
   SharedTile a = tile_from_row(stage_tile(p->a.ring, 0), group_uniform(group_row()));
   a.interleaved = INTERLEAVED;
   const int rows = group_uniform(p->gemm->m - block_row - group_row());
   const int columns =
       own_columns(p->part, group_uniform(p->gemm->b.n - p->blocks.column - group_column()));
   const int count = STAGED_WEIGHTS ? 1 : taps;
-  float *const registers = d->passes[0][0].tiles[0][0];
+  MmaSum *const registers = d->passes[0][0].tiles[0][0];
   int left = p->b.slices, tap = 0;
   mma_pin(registers, PASS_ACCUMULATORS);
   NO_UNROLL
@@ -165,7 +207,7 @@ INLINE void run_main_loop(Pipeline *p, int block_row, int taps, Accumulators *d)
         // A register tile past the end of C is left out. A branch would serialise wgmma.
         if (MMA_ASYNC || (m * PASS_ROWS < rows && n * PASS_COLUMNS < columns))
           multiply_taps(p, tile_from_row(a, m * PASS_ROWS), taps, tap, count, n * PASS_COLUMNS,
-                        &d->passes[m][n]);
+                        width, &d->passes[m][n]);
       }
     }
     mma_commit();
@@ -182,19 +224,41 @@ INLINE void run_main_loop(Pipeline *p, int block_row, int taps, Accumulators *d)
   mma_wait(registers, PASS_ACCUMULATORS);
 }
 
+// Has a copy of the main loop for each width of the instruction tiles, or else for each number of
+// taps.
+INLINE void multiply_block(Pipeline *p, int block_row, Accumulators *d) {
+  const int taps = p->gemm->b.taps;
+  mma_pin(d->passes[0][0].tiles[0][0], PASS_ACCUMULATORS); // so all copies use the same registers
+#define RUN_IF_WIDTH(WIDTH)                                                                        \
+  if (p->blocks.width == (WIDTH))                                                                  \
+    run_main_loop(p, block_row, taps, WIDTH, d);                                                   \
+  else
+  MMA_NARROWS(RUN_IF_WIDTH)
+  if (STAGED_WEIGHTS)
+    run_main_loop(p, block_row, taps, MMA_N, d);
+  else if (taps == 1)
+    run_main_loop(p, block_row, 1, MMA_N, d);
+  else
+    run_main_loop(p, block_row, 9, MMA_N, d);
+}
+
 INLINE void compute_block(Pipeline *p, int block_row, GemmEpilogue epilogue, const void *context) {
   // The order suits NVIDIA's register allocator. It spills if wgmma's biases come last, and copies
   // accumulators in the main loop if mma.sync's come first.
-  enum { BIASES_FIRST = MMA_ASYNC };
+  enum { BIASES_FIRST = MMA_ASYNC && !MMA_INTEGER };
   Accumulators d;
   clear_accumulators(&d);
   if (BIASES_FIRST) add_biases(p, &d);
-  if (p->gemm->skip) add_skip(p, block_row, &d);
-  if (p->gemm->b.taps == 1)
-    run_main_loop(p, block_row, 1, &d);
-  else
-    run_main_loop(p, block_row, 9, &d);
-  if (!BIASES_FIRST) add_biases(p, &d);
+  if (SKIP_FIRST && p->gemm->skip) add_skip(p, block_row, &d);
+  multiply_block(p, block_row, &d);
+  if (MMA_INTEGER)
+    dequantise(p, &d);
+  else if (!BIASES_FIRST)
+    add_biases(p, &d);
+  if (!SKIP_FIRST && p->gemm->skip)
+    add_skip(p, block_row, &d);
+  else if (!SKIP_FIRST) // with no such branch, all the accumulators are copied before the other
+    mma_pin(d.passes[0][0].tiles[0][0], PASS_ACCUMULATORS);
   epilogue(context, &d, block_row + first_own_row(),
            p->blocks.column + group_column() + mma_first_column(), p->part);
 }
@@ -204,14 +268,15 @@ INLINE void pipelined_gemm(const Gemm *gemm, int sequences, int team, int teams,
                            GemmEpilogue epilogue, const void *context) {
   const int across = divide_up(gemm->b.n, BLOCK_N);
   const int parts = parts_of_block(sequences, gemm->m, across), whole = sequences / parts;
-  Pipeline p = {gemm, memory};
+  const int width = block_width(gemm);
+  Pipeline p = {gemm, memory, .part = {.columns = width}};
   open_b_pipeline(&p.b, &memory->b_ring);
-  if (gemm->b.taps > 1) clear_team_memory(memory->a_ring, RING_VECTORS);
+  if (gemm->b.taps > 1) clear_team_memory(memory->a_ring, RING_VECTORS, gemm->b.zero_point);
   NO_UNROLL
   for (int sequence = team; sequence < sequences; sequence += teams) {
     const int first = HAS_PARTS ? sequence % whole : sequence; // the number of its first block
     BlockSequence blocks = {first / across * BLOCK_M, whole / across * BLOCK_M,
-                            first % across * BLOCK_N};
+                            first % across * width, width};
     if (HAS_PARTS) p.part = take_part(sequence / whole, parts, across, &blocks);
     if (HAS_PARTS && blocks.column >= gemm->b.n) continue;
     start_pipeline(&p, blocks);

@@ -2,11 +2,13 @@
 // the weights come from device memory. They go straight to registers, so the main loop has no
 // barrier. The fused tower is a sequence of these.
 //
-// The file that includes this one defines BLOCK_N, the channels of a board: 64, 128 or 256.
+// The file that includes this one defines BLOCK_N, the channels of a board: 64, 128 or 256. It
+// also defines MMA_DTYPE_BITS, as 8 or 16: a GPU has no room for fp32 boards, and the plain form of
+// fp16 serves both.
 #pragma once
 
-#define MMA_DTYPE_BITS 16 // a GPU has no room for fp32 boards, and the plain form serves both
 #define MMA_MAX_N 64
+#include "offload/gemm/gemm.h"
 #include "offload/gemm/halo.h"
 
 // How many boards a team holds, in each of two buffers, and how many teams share a multiprocessor.
@@ -32,18 +34,20 @@ enum {
             : GROUP_AREA / LEAST_N < BLOCK_M ? GROUP_AREA / LEAST_N
                                              : BLOCK_M,
   GROUP_N = !BOARDS_FIT ? LEAST_N : GROUP_AREA / GROUP_M,
-  SLICE_K = 32,
+  SLICE_K = MMA_INTEGER ? INT8_K_MULTIPLE / MMA_PACKING : CHANNEL_MULTIPLE, // one step
 };
 
 #include "offload/gemm/group_tile.h"
 
 INLINE GemmShape gemm_shape(void) {
-  return (GemmShape){BOARDS_FIT ? BLOCK_M : 0, BLOCK_N, SLICE_K, sizeof(MmaElement)};
+  return (GemmShape){BOARDS_FIT ? BLOCK_M : 0, BLOCK_N, SLICE_K * MMA_PACKING, sizeof(MmaWeight),
+                     .a_offset = MMA_A_OFFSET};
 }
 
 // Boards are stored as [board][vector of channels][cell], so a cell is one MmaVector. This is their
 // room, for so many channels in all.
-#define BOARD_VECTORS(channels) ((channels) / VECTOR_SIZE * BOARD_CELLS + FIRST_CELL)
+enum { VECTOR_CHANNELS = VECTOR_SIZE * MMA_PACKING };
+#define BOARD_VECTORS(channels) ((channels) / VECTOR_CHANNELS * BOARD_CELLS + FIRST_CELL)
 
 // Boards of `channels` each, which follow `channels_before` others in `memory`.
 INLINE SharedTile resident_boards(const MmaVector *memory, unsigned channels_before,
@@ -52,7 +56,7 @@ INLINE SharedTile resident_boards(const MmaVector *memory, unsigned channels_bef
                       (int)BOARD_VECTORS(channels_before),
                       .row_stride = 1,
                       .rank_stride = RANK_CELLS,
-                      .board_stride = (int)(channels / VECTOR_SIZE * BOARD_CELLS),
+                      .board_stride = (int)(channels / VECTOR_CHANNELS * BOARD_CELLS),
                       .k_stride = BOARD_CELLS};
 }
 
@@ -117,14 +121,15 @@ INLINE void take_two_steps(MainLoop *loop, const StepWeights now[2], StepWeights
 // Adds the product to the register tile at `row` of the boards and `column` of the layer.
 INLINE void run_main_loop(SharedTile boards, PackedLayer layer, int row, int column,
                           RegisterTile *d) {
-  const int taps = group_uniform(layer.taps), k = group_uniform(layer.k), rank = row % 64 / 8;
+  const int taps = group_uniform(layer.taps), rank = row % 64 / 8;
+  const int k = (int)((unsigned)group_uniform(layer.k) / MMA_PACKING);
   MainLoop loop = {tile_from_row(boards, row),
                    (const MmaElement *)layer.weights + weight_index(k, taps, 0, 0, column),
                    .steps = (int)((unsigned)(taps * k) / STEP_K), .taps = taps, .tap_bit = 1};
   loop.a.offset = group_uniform(loop.a.offset) + tap_shift(taps, 0);
   loop.a.board_stride = group_uniform(loop.a.board_stride);
   enum { TAPS_BELOW = 7, TAPS_ABOVE = 7 << 6 };
-  if (PASS_ROWS <= 8 && taps == 9)
+  if (PASS_ROWS <= 8 && taps == 9 && layer.zero_point == 0)
     loop.in_halo = rank == 0 ? TAPS_BELOW : rank == 7 ? TAPS_ABOVE : 0;
 
   StepWeights even[2], odd[2] = {0};

@@ -34,9 +34,12 @@ INLINE bool has_repeated_flag(const GamePosition *position) { return position->r
 
 INLINE bool keeps_only_repeats(int format) { return format % 128 == 5; }
 
+INLINE Board standard_start(void) {
+  return (Board){0xffff, 0x7e0000000000007e, 0x9900000000000099, 0xd3ff00000000ffd3};
+}
+
 INLINE bool is_standard_start(const GamePosition *position) {
-  const Board start = {0xffff, 0x7e0000000000007e, 0x9900000000000099, 0xd3ff00000000ffd3};
-  return !position->black && same_board(position->board, start);
+  return !position->black && same_board(position->board, standard_start());
 }
 
 // The position before the double push that left an en passant square.

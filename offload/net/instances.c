@@ -8,14 +8,22 @@ static const struct {
   LayerLauncher *apply_layer;
   AttentionLauncher *attend;
 } BY_DTYPE[DTYPE_COUNT] = {[DTYPE_FP32] = {&gemm_fp32, apply_layer_fp32, attend_fp32},
-                           [DTYPE_FP16] = {&gemm_fp16, apply_layer_fp16, attend_fp16}};
+                           [DTYPE_FP16] = {&gemm_fp16, apply_layer_fp16, attend_fp16},
+                           [DTYPE_INT8] = {&gemm_int8, apply_layer_int8}};
 
 static const struct {
   int channels;
+  bool int8;
   const GemmInstance *gemm;
   TowerLauncher *run;
 } TOWERS[] = {
-    {64, &gemm_64, run_tower_64}, {128, &gemm_128, run_tower_128}, {256, &gemm_256, run_tower_256}};
+    {64, false, &gemm_64, run_tower_64},
+    {128, false, &gemm_128, run_tower_128},
+    {256, false, &gemm_256, run_tower_256},
+    {64, true, &gemm_64_int8, run_tower_64_int8},
+    {128, true, &gemm_128_int8, run_tower_128_int8},
+    {256, true, &gemm_256_int8, run_tower_256_int8},
+};
 
 GemmKernel layer_kernel(const Device *device, Dtype dtype) {
   const GemmInstance *const gemm = BY_DTYPE[dtype].gemm;
@@ -24,7 +32,7 @@ GemmKernel layer_kernel(const Device *device, Dtype dtype) {
 
 GemmKernel tower_kernel(const Device *device, Dtype dtype, int channels) {
   for (size_t i = 0; i < LENGTH(TOWERS); i++) {
-    if (channels > TOWERS[i].channels) continue;
+    if (channels > TOWERS[i].channels || TOWERS[i].int8 != (dtype == DTYPE_INT8)) continue;
     const GemmShape shape = TOWERS[i].gemm->shape(device);
     if (shape.block_m > 0 && (size_t)shape.element_bytes >= dtype_size(dtype))
       return (GemmKernel){TOWERS[i].gemm, shape, dtype};
@@ -51,7 +59,7 @@ void run_tower(const Device *device, const GemmKernel *kernel, Tower tower,
 }
 
 void attend(const Device *device, AttentionShape shape, uint32_t count, Dtype dtype, void *qkv,
-            const void *smolgen) {
+            const void *smolgen, Quantiser quantiser) {
   TIMED_KERNEL(device);
-  BY_DTYPE[dtype].attend(device, shape, count, qkv, smolgen);
+  BY_DTYPE[dtype].attend(device, shape, count, qkv, smolgen, quantiser);
 }

@@ -7,12 +7,14 @@
 typedef void LayerLauncher(const Device *device, GemmShape shape, const PackedLayer *layer,
                            LayerInput input, Epilogue epilogue);
 typedef void AttentionLauncher(const Device *device, AttentionShape shape, uint32_t count,
-                               void *qkv, const void *smolgen);
+                               void *qkv, const void *smolgen, Quantiser quantiser);
 typedef void TowerLauncher(const Device *device, const GemmKernel *kernel, Tower tower,
                            const History *histories, uint32_t count);
 
-LayerLauncher apply_layer_fp32, apply_layer_fp16;
+LayerLauncher apply_layer_fp32, apply_layer_fp16, apply_layer_int8;
 AttentionLauncher attend_fp32, attend_fp16;
 TowerLauncher run_tower_64, run_tower_128, run_tower_256;
+TowerLauncher run_tower_64_int8, run_tower_128_int8, run_tower_256_int8;
 
-extern const GemmInstance gemm_fp32, gemm_fp16, gemm_64, gemm_128, gemm_256;
+extern const GemmInstance gemm_fp32, gemm_fp16, gemm_int8, gemm_64, gemm_128, gemm_256;
+extern const GemmInstance gemm_64_int8, gemm_128_int8, gemm_256_int8;

@@ -1,7 +1,8 @@
 // The kernels of network inference. All pointers are to device memory.
 //
 // Activations are [position][square][channel] (NHWC), in the model's dtype. Channel counts are
-// padded with zeros to a multiple of CHANNEL_MULTIPLE.
+// padded with zeros to a multiple of CHANNEL_MULTIPLE. A layer in int8 reads a quantised copy,
+// which the kernel before it writes. Its own results are in fp16 or quantised again.
 #pragma once
 
 #include "offload/gemm/gemm.h"
@@ -23,6 +24,19 @@ GemmKernel tower_kernel(const Device *device, Dtype dtype, int channels);
 void pack_weights(const Device *device, const GemmKernel *kernel, RawWeights raw,
                   const PackedLayer *packed);
 
+// Makes the input of a layer in int8: byte = round(number * multiplier + zero point), saturated.
+// `parameters` has a row of multipliers and a row of zero points, for the numbers' padded channels.
+typedef struct {
+  uint8_t *bytes; // NULL for no quantising. The pitch of its rows is quantised_pitch()
+  const float *parameters;
+} Quantiser;
+
+INLINE int quantised_pitch(int width) { return (width + INT8_K_MULTIPLE - 1) & -INT8_K_MULTIPLE; }
+
+// Quantises rows of `width` fp16 numbers.
+void quantise_rows(const Device *device, const void *values, int rows, int width,
+                   Quantiser quantiser);
+
 // A layer norm, or an embedding's gates, or the one and then the other. `parameters` holds rows of
 // `width`: a mask that is 1 where a channel is not padding, the gammas, the betas, and if `gated`
 // each square's scales and shifts.
@@ -40,20 +54,23 @@ typedef struct {
 } LayerInput;
 
 // output = norm(activation(product + biases + skip))
+// In int8, a layer has at most one of an activation, a norm and an output in fp32.
 typedef struct {
-  void *output;
-  Dtype dtype; // of the output
+  void *output; // may be NULL if there is a quantiser
+  Dtype dtype;  // of the output
   Activation activation;
   const void *skip; // may be NULL, or the output itself
   PackedNorm norm;  // optional. It needs GemmShape.whole_rows, a single block of columns, no gates
+  Quantiser quantiser; // only in int8
 } Epilogue;
 
 // A convolution or a dense layer.
 void apply_layer(const Device *device, const GemmKernel *kernel, const PackedLayer *layer,
                  LayerInput input, Epilogue epilogue);
 
-// Applies a norm in place.
-void normalise(const Device *device, const PackedNorm *norm, int rows, Dtype dtype, void *values);
+// Applies a norm in place. Here and below, a quantiser needs the dtype to be fp16.
+void normalise(const Device *device, const PackedNorm *norm, int rows, Dtype dtype, void *values,
+               Quantiser quantiser);
 
 // A dense layer too small for a GEMM, in fp32. Its inputs are padded to a multiple of four, and its
 // weights are [input / 4][output][input % 4], followed by the biases.
@@ -69,7 +86,7 @@ typedef struct {
 
 // body = activation(body + SE(branch)), for `count` positions of `width` padded channels.
 void excite(const Device *device, const SqueezeExcite *se, const void *branch, uint32_t count,
-            int width, Dtype dtype, Activation activation, void *body);
+            int width, Dtype dtype, Activation activation, void *body, Quantiser quantiser);
 
 // The fused tower's two buffers in team memory. The input planes take the room of both.
 typedef enum { NO_BUFFER, PLANES_BUFFER, BODY_BUFFER, WORK_BUFFER } Buffer;
@@ -83,14 +100,20 @@ typedef struct {
   Dtype output_dtype;
   Activation activation;
   bool skip;
+  const float *multipliers; // in int8, those of the quantiser for `to`, if it is read again
 } TowerLayer;
 
+// A tower in int8 has only residual blocks, and all its layers have one zero point.
 typedef struct {
   const TowerLayer *layers;
   int layer_count, input_format;
+  const void *body;         // fills BODY_BUFFER at the start, from rows of `width` in fp16; or NULL
+  const float *multipliers; // in int8, those of the quantiser for that
+  int width;
 } Tower;
 
-// Takes `count` positions from their histories through all the layers, in one launch.
+// Takes `count` positions from `body`, or else from their histories, through all the layers in one
+// launch.
 void run_tower(const Device *device, const GemmKernel *kernel, Tower tower,
                const History *histories, uint32_t count);
 
@@ -100,6 +123,7 @@ typedef struct {
 } AttentionShape;
 
 // A row of `qkv` has a square's queries, keys and values, `width` of each. The attention's output
-// replaces the queries. `smolgen` is NULL, or has 64 x 64 numbers to add to each head's scores.
+// replaces the queries, or is only quantised if there is a quantiser. `smolgen` is NULL, or has 64
+// x 64 numbers to add to each head's scores.
 void attend(const Device *device, AttentionShape shape, uint32_t count, Dtype dtype, void *qkv,
-            const void *smolgen);
+            const void *smolgen, Quantiser quantiser);

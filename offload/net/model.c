@@ -38,7 +38,19 @@ Workspace allocate_workspace(const Model *model, uint32_t positions) {
   }
   for (int place = 0; tower && !model->pool->failed && place < model->export_count; place++)
     tower[model->exports[place]].output = exported_layer(model, &space, TOWER_EXPORTS, place);
-  space.tower = pool_upload(model->pool, tower, model->tower_count * sizeof *tower);
+  const TowerLayer *const uploaded =
+      pool_upload(model->pool, tower, model->tower_count * sizeof *tower);
+  for (int i = 0; tower && !model->pool->failed && i < model->launch_count; i++) {
+    const size_t first = model->launches[i].first_layer;
+    const size_t end =
+        i + 1 < model->launch_count ? model->launches[i + 1].first_layer : model->tower_count;
+    space.towers[i] = (Tower){uploaded + first,
+                              (int)(end - first),
+                              model->net->input_format,
+                              i > 0 ? tower[first - 1].output : NULL,
+                              model->launches[i].multipliers,
+                              tower[0].layer.n};
+  }
   free(tower);
   return space;
 }
@@ -54,9 +66,8 @@ void run_model(const Device *device, const Model *model, const Workspace *space,
                const History *histories, uint32_t count) {
   const Dtype dtype = model->dtype;
   const int format = model->net->input_format;
-  if (model->tower_count > 0)
-    run_tower(device, &model->tower_kernel, (Tower){space->tower, (int)model->tower_count, format},
-              histories, count);
+  for (int i = 0; i < model->launch_count; i++)
+    run_tower(device, model->launches[i].kernel, space->towers[i], histories, count);
   int place = 0; // of the next layer to export
   for (; model->tower_count > 0 && place < model->export_count; place++)
     export_layer(device, model, space, place, exported_layer(model, space, TOWER_EXPORTS, place),
@@ -65,20 +76,27 @@ void run_model(const Device *device, const Model *model, const Workspace *space,
     void *const output = space->slots[step->output];
     const void *const in[] = {space->slots[step->inputs[0]], space->slots[step->inputs[1]]};
     const int rows = (int)count * step->rows;
+    const Quantiser quantiser = {space->slots[step->bytes], step->quantiser};
     switch (step->operation) {
     case WRITE_PLANES:
       write_planes(device, histories, count, format, step->planes, step->width, dtype, output);
       break;
     case APPLY_LAYER:
-      apply_layer(device, &model->layer_kernel, &step->layer,
-                  (LayerInput){in[0], rows, step->input_pitch},
-                  (Epilogue){output, step->output_dtype, step->activation, in[1], step->norm});
+      apply_layer(
+          device, step->int8 ? &model->int8_layer_kernel : &model->layer_kernel, &step->layer,
+          (LayerInput){in[0], rows, step->input_pitch},
+          (Epilogue){output, step->output_dtype, step->activation, in[1], step->norm, quantiser});
       break;
     case EXCITE:
-      excite(device, &step->se, in[0], count, step->width, dtype, step->activation, output);
+      excite(device, &step->se, in[0], count, step->width, dtype, step->activation, output,
+             quantiser);
       break;
-    case NORMALISE: normalise(device, &step->norm, rows, dtype, output); break;
-    case ATTEND: attend(device, step->attention, count, dtype, output, in[0]); break;
+    case NORMALISE: normalise(device, &step->norm, rows, dtype, output, quantiser); break;
+    case ATTEND: attend(device, step->attention, count, dtype, output, in[0], quantiser); break;
+    case QUANTISE: quantise_rows(device, in[0], rows, step->width, quantiser); break;
+    case MEASURE:
+      measure_channels(device, (LayerInput){in[0], rows, step->input_pitch}, step->statistics);
+      break;
     }
     if (place < model->export_count && step == model->steps + model->exports[place])
       export_layer(device, model, space, place++, output, count);

@@ -11,6 +11,8 @@ typedef enum {
   WORK_A,
   WORK_B,
   WORK_C,
+  BODY_BYTES, // the quantised inputs of layers in int8: the body, and any other
+  WORK_BYTES,
   POLICY_BODY,
   LOGITS, // or the policy's queries and keys
   VALUE_SQUARES,
@@ -22,7 +24,7 @@ typedef enum {
   SLOT_COUNT,
 } Slot;
 
-typedef enum { WRITE_PLANES, APPLY_LAYER, EXCITE, NORMALISE, ATTEND } Operation;
+typedef enum { WRITE_PLANES, APPLY_LAYER, EXCITE, NORMALISE, ATTEND, QUANTISE, MEASURE } Operation;
 
 // One launch.
 typedef struct {
@@ -32,13 +34,17 @@ typedef struct {
   int width; // of the output's rows
   Activation activation;
   Dtype output_dtype;
-  int input_pitch; // of a layer
-  PackedNorm norm; // the step itself, or what follows its layer
+  int input_pitch;        // of a layer
+  PackedNorm norm;        // the step itself, or what follows its layer
+  bool int8;              // the layer is in int8
+  Slot bytes;             // gets the result quantised, unless it is NO_SLOT
+  const float *quantiser; // the parameters for that
   union {
     int planes;
     PackedLayer layer;
     SqueezeExcite se;
     AttentionShape attention;
+    ChannelStatistics statistics;
   };
 } Step;
 
@@ -48,12 +54,24 @@ typedef struct {
   Slot output;
 } TowerStep;
 
+// The layers of the fused tower that one launch takes.
+typedef struct {
+  const GemmKernel *kernel;
+  size_t first_layer;
+  const float *multipliers; // as in Tower
+} TowerLaunch;
+
+enum { MAX_TOWER_LAUNCHES = 3 };
+
 // The fused tower runs first, if there is one, and then the steps.
 typedef struct {
   const rk_net *net;
   Pool *pool;
-  Dtype dtype;
+  Dtype dtype;                           // fp32 or fp16
   GemmKernel layer_kernel, tower_kernel; // the second has no instance if no tower is fused
+  GemmKernel int8_layer_kernel, int8_tower_kernel;
+  TowerLaunch launches[MAX_TOWER_LAUNCHES];
+  int launch_count;
   TowerStep *tower;
   Step *steps;
   size_t tower_count, tower_capacity, step_count, step_capacity;
@@ -61,14 +79,23 @@ typedef struct {
   size_t exports[MAX_BLOCKS + 1]; // the fused tower's layer, or else the step, that ends each
   size_t slot_bytes[SLOT_COUNT];  // for each position
   HeadOutputs heads;              // without the slots
+
+  // While a model is planned. Calibration's measures the inputs of the layers that will be in int8.
+  // The model in int8 then takes their statistics in the same order.
+  bool measures;
+  const ChannelStatistics *next_statistics;
 } Model;
 
 static inline Dtype dtype_of(rk_precision precision) {
-  return precision == RK_PRECISION_FP16 ? DTYPE_FP16 : DTYPE_FP32;
+  return precision == RK_PRECISION_INT8   ? DTYPE_INT8
+         : precision == RK_PRECISION_FP16 ? DTYPE_FP16
+                                          : DTYPE_FP32;
 }
 
 // In plan.c: sends the weights to the device and lists the steps. The outputs of the
-// `exported` layers, which may be NULL, are left in ACTIVATIONS. Check `pool->failed` afterwards.
+// `exported` layers, which may be NULL, are left in ACTIVATIONS. For int8 it first calibrates, and
+// the model is one in fp16 with some layers in int8. The model must not be moved. Check
+// `pool->failed` afterwards.
 void plan_model(Pool *pool, const rk_net *net, Dtype dtype, const LayerList *exported,
                 Model *model);
 
@@ -77,7 +104,7 @@ void free_model(Model *model);
 // The device memory for one batch in flight.
 typedef struct {
   void *slots[SLOT_COUNT];
-  const TowerLayer *tower;
+  Tower towers[MAX_TOWER_LAUNCHES];
   const HeadOutputs *heads;
   uint32_t positions;
 } Workspace;

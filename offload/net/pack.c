@@ -18,8 +18,9 @@ static void copy_padded(const float *numbers, int count, int stride, Padding pad
     row[i / each * padding.padded + i % each] = numbers ? numbers[i * stride] : 1;
 }
 
-PackedLayer pack_layer(Pool *pool, const GemmKernel *kernel, const Layer *layer, int input_width,
-                       Padding outputs) {
+// `scales` is NULL but in int8.
+static PackedLayer pack_with_scales(Pool *pool, const GemmKernel *kernel, const Layer *layer,
+                                    const float *scales, int input_width, Padding outputs) {
   // A dense layer over a board reads its 64 squares as one long row.
   const int taps = layer->taps == 9 ? 9 : 1;
   PackedLayer packed = {
@@ -27,9 +28,11 @@ PackedLayer pack_layer(Pool *pool, const GemmKernel *kernel, const Layer *layer,
   const size_t bytes = packed_bytes(&packed, kernel->shape);
   packed.weights = pool_alloc(pool, bytes);
   if (packed.weights) device_zero(pool->device, packed.weights, bytes);
-  float *const biases = calloc(packed.n, sizeof *biases);
+  const size_t count = (size_t)packed.n * (scales ? 2 : 1);
+  float *const biases = calloc(count, sizeof *biases);
   if (biases) copy_padded(layer->biases, layer->outputs, 1, outputs, biases);
-  packed.biases = upload(pool, biases, packed.n);
+  if (biases && scales) copy_padded(scales, layer->outputs, 1, outputs, biases + packed.n);
+  packed.biases = upload(pool, biases, count);
   free(biases);
 
   Pool scratch = {.device = pool->device, .failed = pool->failed};
@@ -44,25 +47,44 @@ PackedLayer pack_layer(Pool *pool, const GemmKernel *kernel, const Layer *layer,
   return packed;
 }
 
-PackedLayer pack_together(Pool *pool, const GemmKernel *kernel, const Layer *const *layers,
-                          int count, int input_width) {
+PackedLayer pack_layer(Pool *pool, const GemmKernel *kernel, const Layer *layer, int input_width,
+                       Padding outputs) {
+  return pack_with_scales(pool, kernel, layer, NULL, input_width, outputs);
+}
+
+PackedLayer pack_quantised(Pool *pool, const GemmKernel *kernel, const QuantisedLayer *quantised,
+                           int input_width, Padding outputs) {
+  Layer layer = quantised->layer;
+  const size_t depth = (size_t)layer.inputs * layer.taps;
+  const double offset = kernel->shape.a_offset;
+  layer.biases = malloc(layer.outputs * sizeof(float));
+  pool->failed |= !layer.biases;
+  if (!layer.biases) return (PackedLayer){0};
+  for (int output = 0; output < layer.outputs; output++) {
+    double sum = 0;
+    for (size_t i = 0; offset > 0 && i < depth; i++) sum += layer.weights[output * depth + i];
+    layer.biases[output] =
+        (float)(quantised->layer.biases[output] + offset * sum * quantised->scales[output]);
+  }
+  PackedLayer packed = pack_with_scales(pool, kernel, &layer, quantised->scales,
+                                        quantised_pitch(input_width), outputs);
+  packed.zero_point = quantised->zero_point;
+  free(layer.biases);
+  return packed;
+}
+
+Layer join_layers(const Layer *const *layers, int count) {
   Layer all = *layers[0];
   const size_t outputs = all.outputs, weights = outputs * all.inputs * all.taps;
-  PackedLayer packed = {0};
   all.outputs *= count;
   all.weights = malloc(count * (weights + outputs) * sizeof(float));
-  if (!all.weights) {
-    pool->failed = true;
-    return packed;
-  }
+  if (!all.weights) return all;
   all.biases = all.weights + count * weights;
   for (int i = 0; i < count; i++) {
     memcpy(all.weights + i * weights, layers[i]->weights, weights * sizeof(float));
     memcpy(all.biases + i * outputs, layers[i]->biases, outputs * sizeof(float));
   }
-  packed = pack_layer(pool, kernel, &all, input_width, padding_of(all.outputs, count));
-  free(all.weights);
-  return packed;
+  return all;
 }
 
 SmallLayer pack_small_layer(Pool *pool, const Layer *layer, bool feeds_another) {

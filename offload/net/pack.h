@@ -2,7 +2,7 @@
 // Check `pool->failed` afterwards.
 #pragma once
 
-#include "offload/net/kernels.h"
+#include "offload/net/scales.h"
 #include "offload/platform/runtime/pool.h"
 
 // How a row of numbers is padded: each of its `groups` equal parts to `padded` numbers.
@@ -16,9 +16,13 @@ Padding padding_of(int numbers, int groups);
 PackedLayer pack_layer(Pool *pool, const GemmKernel *kernel, const Layer *layer, int input_width,
                        Padding outputs);
 
-// Several layers of one shape as one, with their outputs side by side.
-PackedLayer pack_together(Pool *pool, const GemmKernel *kernel, const Layer *const *layers,
-                          int count, int input_width);
+// The same for a kernel in int8.
+PackedLayer pack_quantised(Pool *pool, const GemmKernel *kernel, const QuantisedLayer *quantised,
+                           int input_width, Padding outputs);
+
+// Several layers of one shape as one, with their outputs side by side. Free its weights afterwards,
+// which are NULL if there is no memory.
+Layer join_layers(const Layer *const *layers, int count);
 
 SmallLayer pack_small_layer(Pool *pool, const Layer *layer, bool feeds_another);
 

@@ -1,122 +1,16 @@
 // Turns a network into the fused tower's layers and the steps after them. One walk over the network
-// makes both: a layer whose input is in a buffer of the fused tower becomes part of that kernel.
-#include "offload/net/model.h"
-#include "src/core/array.h"
+// makes both.
+#include <stdlib.h>
 
-// For each position, `rows` rows of `width` numbers: in a slot in device memory, or in a buffer of
-// the fused tower.
-typedef struct {
-  Slot slot;
-  int rows, width;
-  Buffer buffer;
-} Tensor;
-
-// The rarer choices of a layer.
-typedef struct {
-  Buffer buffer;    // where the result goes in place of its slot, if the input is in a buffer too
-  bool skip;        // what the result replaces is added to it, before the activation
-  SqueezeExcite se; // comes before the skip connection, which it needs
-  int groups;       // among the outputs, each padded on its own
-  int pitch;        // of the input's rows, if the layer reads only the start of each
-  bool fp32;        // the result is stored in fp32, whatever the model's dtype
-} Options;
-
-static Tensor reserve(Model *model, Tensor t, Dtype dtype) {
-  const size_t bytes = (size_t)t.rows * t.width * dtype_size(dtype);
-  if (t.slot && bytes > model->slot_bytes[t.slot]) model->slot_bytes[t.slot] = bytes;
-  return t;
-}
-
-static Tensor add_step(Model *model, Step step) {
-  if (step.operation != APPLY_LAYER) step.output_dtype = model->dtype;
-  if (GROW(model->steps, model->step_capacity, model->step_count + 1))
-    model->steps[model->step_count++] = step;
-  else
-    model->pool->failed = true;
-  return reserve(model, (Tensor){step.output, step.rows, step.width}, step.output_dtype);
-}
-
-// The fused tower runs before all steps, so `output` must be a slot that they do not overwrite.
-static Tensor add_tower_layer(Model *model, TowerLayer layer, Slot output) {
-  if (GROW(model->tower, model->tower_capacity, model->tower_count + 1))
-    model->tower[model->tower_count++] = (TowerStep){layer, output};
-  else
-    model->pool->failed = true;
-  return reserve(model, (Tensor){output, 64, layer.layer.n, layer.to}, layer.output_dtype);
-}
-
-static Tensor add_planes(Model *model, int planes, int width, Slot output) {
-  if (model->tower_kernel.instance) return (Tensor){NO_SLOT, 64, width, PLANES_BUFFER};
-  return add_step(model,
-                  (Step){WRITE_PLANES, output, .rows = 64, .width = width, .planes = planes});
-}
-
-static const GemmKernel *kernel_for(const Model *model, Tensor input) {
-  return input.buffer ? &model->tower_kernel : &model->layer_kernel;
-}
-
-static Tensor add_packed(Model *model, PackedLayer layer, Tensor input, Activation activation,
-                         Slot output, Options options) {
-  const Dtype dtype = options.fp32 ? DTYPE_FP32 : model->dtype;
-  if (input.buffer)
-    return add_tower_layer(model,
-                           (TowerLayer){layer, options.se, input.buffer, options.buffer, NULL,
-                                        dtype, activation, options.skip},
-                           options.buffer ? NO_SLOT : output);
-  Step step = {
-      APPLY_LAYER, output, {input.slot, options.skip ? output : NO_SLOT}, input.rows,    layer.n,
-      activation,  dtype,  options.pitch ? options.pitch : layer.k,       .layer = layer};
-  if (!options.se.squeeze.weights) return add_step(model, step);
-
-  // Squeeze-excitation needs whole boards, so it is a step of its own, which takes the epilogue.
-  step.output = WORK_B;
-  step.inputs[1] = NO_SLOT;
-  step.activation = ACTIVATION_NONE;
-  add_step(model, step);
-  return add_step(model,
-                  (Step){EXCITE, output, {WORK_B}, 64, layer.n, activation, .se = options.se});
-}
-
-static Tensor add_layer_with(Model *model, const Layer *layer, Tensor input, Activation activation,
-                             Slot output, Options options) {
-  const PackedLayer packed =
-      pack_layer(model->pool, kernel_for(model, input), layer, input.width,
-                 padding_of(layer->outputs, options.groups ? options.groups : 1));
-  if (layer->taps == 64) input.rows = 1;
-  return add_packed(model, packed, input, activation, output, options);
-}
-
-static Tensor add_layer(Model *model, const Layer *layer, Tensor input, Activation activation,
-                        Slot output) {
-  return add_layer_with(model, layer, input, activation, output, (Options){0});
-}
-
-// Several layers on one input, as one GEMM.
-static Tensor add_layers(Model *model, const Layer *const *layers, int count, Tensor input,
-                         Slot output, Options options) {
-  const PackedLayer packed =
-      pack_together(model->pool, kernel_for(model, input), layers, count, input.width);
-  return add_packed(model, packed, input, ACTIVATION_NONE, output, options);
-}
-
-// The last step is the layer that made `x`. The norm joins its epilogue if it can.
-static void add_norm(Model *model, const Norm *norm, Tensor x, int groups, const Embedding *gates) {
-  const int channels = gates ? model->net->input.outputs : norm->width;
-  const PackedNorm packed =
-      pack_norm(model->pool, norm, channels, padding_of(channels, groups), gates);
-  const GemmShape shape = model->layer_kernel.shape;
-  if (shape.whole_rows && x.width <= shape.block_n && !gates && !model->pool->failed)
-    model->steps[model->step_count - 1].norm = packed;
-  else
-    add_step(model, (Step){NORMALISE, x.slot, .rows = x.rows, .width = x.width, .norm = packed});
-}
+#include "offload/net/calibrate.h"
+#include "offload/net/steps.h"
 
 // x = activation(x + SE(second(activation(first(x)))))
 static void add_residual(Model *model, const Residual *block, Tensor x) {
   const Activation activation = model->net->activation;
-  const Tensor inner =
-      add_layer_with(model, &block->first, x, activation, WORK_A, (Options){WORK_BUFFER});
-  Options second = {BODY_BUFFER, .skip = true};
+  const Tensor inner = add_layer_with(model, &block->first, x, activation, WORK_A,
+                                      (Options){WORK_BUFFER, .int8 = true});
+  Options second = {BODY_BUFFER, .skip = true, .int8 = true};
   if (block->squeeze.outputs > 0)
     second.se = (SqueezeExcite){pack_small_layer(model->pool, &block->squeeze, true),
                                 pack_small_layer(model->pool, &block->excite, false)};
@@ -125,15 +19,16 @@ static void add_residual(Model *model, const Residual *block, Tensor x) {
 
 // x = norm(x + layer(inner)), where the layer reads the first `width` numbers of each row.
 static void add_branch(Model *model, const Layer *layer, Tensor inner, int width, const Norm *norm,
-                       Tensor x) {
+                       Tensor x, bool int8) {
   add_layer_with(model, layer, (Tensor){inner.slot, inner.rows, width}, ACTIVATION_NONE, x.slot,
-                 (Options){.skip = true, .pitch = inner.width});
+                 (Options){.skip = true, .pitch = inner.width, .int8 = int8});
   add_norm(model, norm, x, 1, NULL);
 }
 
-static void add_feed_forward(Model *model, const FeedForward *f, Tensor x) {
-  const Tensor hidden = add_layer(model, &f->hidden, x, f->activation, WORK_A);
-  add_branch(model, &f->output, hidden, hidden.width, &f->norm, x);
+static void add_feed_forward(Model *model, const FeedForward *f, Tensor x, bool int8) {
+  const Tensor hidden =
+      add_layer_with(model, &f->hidden, x, f->activation, WORK_A, (Options){.int8 = int8});
+  add_branch(model, &f->output, hidden, hidden.width, &f->norm, x, int8);
 }
 
 // Leaves 64 x 64 scores for each head in WORK_C.
@@ -149,15 +44,16 @@ static void add_smolgen(Model *model, const Encoder *e, Tensor x, PackedLayer sh
 }
 
 static void add_encoder(Model *model, const Encoder *e, Tensor x, PackedLayer smolgen) {
-  const bool biased = e->smolgen.compress.outputs > 0;
+  const bool biased = e->smolgen.compress.outputs > 0,
+             int8 = x.slot == BODY; // and not the policy's
   if (biased) add_smolgen(model, e, x, smolgen);
   const Layer *const three[] = {&e->query, &e->key, &e->value};
-  const Tensor t = add_layers(model, three, 3, x, WORK_A, (Options){0});
+  const Tensor t = add_layers(model, three, 3, x, WORK_A, (Options){.int8 = int8});
   const AttentionShape shape = {e->heads, e->query.outputs / e->heads, t.width / 3};
   add_step(model,
            (Step){ATTEND, WORK_A, {biased ? WORK_C : NO_SLOT}, 64, t.width, .attention = shape});
-  add_branch(model, &e->output, t, shape.width, &e->norm, x);
-  add_feed_forward(model, &e->feed_forward, x);
+  add_branch(model, &e->output, t, shape.width, &e->norm, x, int8);
+  add_feed_forward(model, &e->feed_forward, x, int8);
 }
 
 static Tensor add_input(Model *model) {
@@ -179,7 +75,7 @@ static Tensor add_input(Model *model) {
   if (embedding->norm.width > 0 || embedding->gate_scales)
     add_norm(model, &embedding->norm, x, 1, embedding->gate_scales ? embedding : NULL);
   if (embedding->feed_forward.hidden.outputs > 0)
-    add_feed_forward(model, &embedding->feed_forward, x);
+    add_feed_forward(model, &embedding->feed_forward, x, false);
   return x;
 }
 
@@ -250,17 +146,43 @@ static bool fuses_tower(const Device *device, const rk_net *net) {
   return net->input.taps == 9 && (device->offloads || net->parameters < LARGE_PARAMETERS);
 }
 
+// The layer that all encoders share.
+static PackedLayer pack_smolgen(const Model *model) {
+  const Layer *const layer = &model->net->smolgen;
+  if (layer->outputs == 0) return (PackedLayer){0};
+  return pack_layer(model->pool, &model->layer_kernel, layer, padding_of(layer->inputs, 1).padded,
+                    padding_of(layer->outputs, 1));
+}
+
+// Returns what calibrate() does.
+static ChannelStatistics *measure_body(const Device *device, const rk_net *net) {
+  Pool pool = {.device = device};
+  Model model = {net, &pool, DTYPE_FP32, layer_kernel(device, DTYPE_FP32), .measures = true};
+  add_body(&model, NULL, pack_smolgen(&model));
+  ChannelStatistics *const statistics = calibrate(&model);
+  free_model(&model);
+  pool_free(&pool);
+  return statistics;
+}
+
 void plan_model(Pool *pool, const rk_net *net, Dtype dtype, const LayerList *exported,
                 Model *model) {
-  *model = (Model){net, pool, dtype, layer_kernel(pool->device, dtype)};
-  if (fuses_tower(pool->device, net))
-    model->tower_kernel = tower_kernel(pool->device, dtype, body_channels(net));
-  PackedLayer smolgen = {0}; // the layer that all encoders share
-  if (net->smolgen.outputs > 0)
-    smolgen =
-        pack_layer(pool, &model->layer_kernel, &net->smolgen,
-                   padding_of(net->smolgen.inputs, 1).padded, padding_of(net->smolgen.outputs, 1));
+  const Device *const device = pool->device;
+  const bool int8 = dtype == DTYPE_INT8 && rk_net_int8_flops(net) > 0;
+  ChannelStatistics *const statistics = int8 ? measure_body(device, net) : NULL;
+  pool->failed |= int8 && !statistics;
+  if (dtype == DTYPE_INT8) dtype = DTYPE_FP16;
+  *model = (Model){net, pool, dtype, layer_kernel(device, dtype), .next_statistics = statistics};
+  if (fuses_tower(device, net))
+    model->tower_kernel = tower_kernel(device, dtype, body_channels(net));
+  if (int8) model->int8_layer_kernel = layer_kernel(device, DTYPE_INT8);
+  if (int8 && model->tower_kernel.instance)
+    model->int8_tower_kernel = tower_kernel(device, DTYPE_INT8, body_channels(net));
+
+  const PackedLayer smolgen = pack_smolgen(model);
   const Tensor x = add_body(model, exported, smolgen);
+  model->next_statistics = NULL;
+  free(statistics);
   add_policy(model, &net->policy, x, smolgen);
   model->heads.value = add_head(model, &net->value, x, VALUE_SQUARES, VALUE);
   if (rk_net_has_moves_left(net))

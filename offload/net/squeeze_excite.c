@@ -2,6 +2,8 @@
 // one position.
 #include "offload/net/squeeze_excite.h"
 
+#include "offload/net/quantise.h"
+
 // Lives in team memory.
 typedef struct {
   _Alignas(Vector) float scales[MAX_SE_CHANNELS];
@@ -25,7 +27,7 @@ INLINE void pool_board(const void *board, int width, Dtype dtype, float *means) 
 
 // `dtype` is a constant.
 INLINE void excite_board(SqueezeExcite se, const void *branch, int width, Dtype dtype,
-                         Activation activation, void *body, SeMemory *memory) {
+                         Activation activation, void *body, Quantiser quantiser, SeMemory *memory) {
   pool_board(branch, width, dtype, memory->scales);
   compute_se(se, activation, (SeArrays){memory->scales, memory->shifts, memory->hidden, 1, width});
   // A thread takes the same channels of SQUARES squares at once, so that their loads overlap.
@@ -42,28 +44,35 @@ INLINE void excite_board(SqueezeExcite se, const void *branch, int width, Dtype 
     activate_all((float *)values, SQUARES * VECTOR_SIZE, activation);
     UNROLL
     for (int i = 0; i < SQUARES; i++) store_vector(body, at + i * apart, dtype, values[i]);
+    UNROLL
+    for (int i = 0; quantiser.bytes && i < SQUARES; i++)
+      store_quantised(quantiser, width, at / width + i * 64 / SQUARES, at % width, values[i]);
   }
 }
 
 void excite(const Device *device, const SqueezeExcite *se, const void *branch, uint32_t count,
-            int width, Dtype dtype, Activation activation, void *body) {
+            int width, Dtype dtype, Activation activation, void *body, Quantiser quantiser) {
   TIMED_KERNEL(device);
   const float *const first = se->squeeze.weights, *const second = se->excite.weights;
+  uint8_t *const bytes = quantiser.bytes;
+  const float *const multipliers = quantiser.parameters;
   const int inputs = se->squeeze.inputs, hidden = se->squeeze.outputs, outputs = se->excite.outputs;
 #pragma omp target teams distribute LAUNCH(device, count, 4)                                       \
-    is_device_ptr(first, second, branch, body)
+    is_device_ptr(first, second, branch, body, bytes, multipliers)
   for (uint32_t i = 0; i < count; i++) {
     TEAM_VARIABLE(SeMemory, memory)
 #pragma omp parallel num_threads(TEAM_THREADS)
     {
       const SqueezeExcite layers = {{first, inputs, hidden}, {second, hidden, outputs}};
       const size_t at = (size_t)i * 64 * width;
+      const Quantiser own = {bytes ? bytes + (size_t)i * 64 * quantised_pitch(width) : NULL,
+                             multipliers};
       if (dtype == DTYPE_FP16)
         excite_board(layers, (const Half *)branch + at, width, DTYPE_FP16, activation,
-                     (Half *)body + at, &memory);
+                     (Half *)body + at, own, &memory);
       else
         excite_board(layers, (const float *)branch + at, width, DTYPE_FP32, activation,
-                     (float *)body + at, &memory);
+                     (float *)body + at, (Quantiser){0}, &memory);
     }
   }
 }

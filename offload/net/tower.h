@@ -6,7 +6,11 @@
 // from there into the other buffer (tower_epilogue.h), and a barrier. A residual block goes from
 // BODY_BUFFER to WORK_BUFFER and back, so its input is still in place for the skip connection.
 //
-// Each width has a file that defines KERNEL and BLOCK_N, and includes this one.
+// With int8 there are three launches, which pass the body on through device memory: the input layer
+// in fp16, the residual blocks in int8, and the heads in fp16.
+//
+// Each width and dtype has a file that defines KERNEL, BLOCK_N and MMA_DTYPE_BITS, and includes
+// this one.
 #pragma once
 
 #include "offload/net/tower_epilogue.h"
@@ -18,16 +22,20 @@
 // wider than BLOCK_N.
 INLINE void run_layer(TowerBlock block, const TowerLayer *layer, int first_column) {
   const PackedLayer packed = layer->layer;
-  ResultVector biases[OWN_VECTORS]; // their loads overlap the GEMM
+  ChannelNumbers numbers[OWN_VECTORS]; // their loads overlap the GEMM
   GPU_UNROLL
   for (int j = 0; j < OWN_VECTORS; j++) {
-    const int channel = first_column + own_channel(j);
-    biases[j] = *(const ResultVector *)&packed.biases[channel < packed.n ? channel : 0];
+    const int own = first_column + own_channel(j), channel = own < packed.n ? own : 0;
+    numbers[j] = (ChannelNumbers){*(const ResultVector *)&packed.biases[channel]};
+    if (!MMA_INTEGER) continue;
+    numbers[j].scales = *(const ResultVector *)&packed.biases[packed.n + channel];
+    if (layer->multipliers)
+      numbers[j].multipliers = *(const ResultVector *)&layer->multipliers[channel];
   }
   Accumulators d;
   resident_gemm(buffer_tile(block, layer->from), 64 * block.boards, packed, first_column, &d);
   if (layer->from == PLANES_BUFFER) team_barrier(); // the epilogue overwrites the planes
-  tower_epilogue(block, layer, first_column, &d, biases);
+  tower_epilogue(block, layer, first_column, &d, numbers);
 }
 
 // The next layer's description is prefetched to team memory while this layer runs. Each thread
@@ -58,7 +66,10 @@ INLINE void store_description(LayerWords own, TowerLayer *to) {
 INLINE void run_block(TowerBlock block, Tower tower, const History *histories) {
   TowerLayer *const descriptions = block.memory->layers;
   store_description(load_description(tower.layers), &descriptions[0]);
-  write_input_planes(block, histories, tower.input_format);
+  if (MMA_INTEGER || tower.body)
+    load_body(block, tower, MMA_INTEGER ? tower.layers->layer.zero_point : 0);
+  else
+    write_input_planes(block, histories, tower.input_format);
   for (int i = 0; i < tower.layer_count; i++) {
     const TowerLayer *const layer = &descriptions[i & 1];
     const LayerWords next = load_description(&tower.layers[i + 1 < tower.layer_count ? i + 1 : i]);
@@ -73,11 +84,13 @@ void KERNEL(run_tower)(const Device *device, const GemmKernel *kernel, Tower tow
                        const History *histories, uint32_t count) {
   TIMED_KERNEL(device);
   const TowerLayer *const layers = tower.layers;
-  const int layer_count = tower.layer_count, format = tower.input_format;
+  const void *const body = tower.body;
+  const float *const multipliers = tower.multipliers;
+  const int layer_count = tower.layer_count, format = tower.input_format, width = tower.width;
   const Dtype dtype = kernel->dtype;
   const uint32_t each = kernel->shape.block_m / 64, blocks = (count + each - 1) / each;
 #pragma omp target teams distribute LAUNCH(device, blocks, TEAMS_PER_UNIT)                         \
-    is_device_ptr(layers, histories)
+    is_device_ptr(layers, histories, body, multipliers)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(TowerMemory, memory)
 #pragma omp parallel num_threads(TEAM_THREADS)
@@ -85,7 +98,7 @@ void KERNEL(run_tower)(const Device *device, const GemmKernel *kernel, Tower tow
       const uint32_t first = block * each, boards = count - first < each ? count - first : each;
       if (BOARDS_FIT)
         run_block((TowerBlock){&memory, first, (int)boards, dtype},
-                  (Tower){layers, layer_count, format}, histories);
+                  (Tower){layers, layer_count, format, body, multipliers, width}, histories);
     }
   }
 }

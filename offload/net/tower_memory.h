@@ -8,16 +8,35 @@
 
 enum {
   // The channels of all boards in one buffer. Where the boards do not fit the kernel is empty.
-  BUFFER_CHANNELS = BOARDS_FIT ? BLOCK_BOARDS * BLOCK_N : VECTOR_SIZE,
+  BUFFER_CHANNELS = BOARDS_FIT ? BLOCK_BOARDS * BLOCK_N : VECTOR_CHANNELS,
   PADDED_PLANES = 128,
 };
 
 _Static_assert(PADDED_PLANES <= 2 * BLOCK_N, "the input planes fit in the two buffers");
 
+// A thread has accumulators in OWN_BOARDS boards, and in BOARD_ROWS rows (squares) of each. A group
+// tile of fewer than 64 rows is one of a board's BOARD_PARTS parts.
+enum {
+  OWN_BOARDS = (GROUP_M + 63) / 64,
+  BOARD_ROWS = OWN_ROWS / OWN_BOARDS,
+  BOARD_PARTS = GROUP_M < 64 ? 64 / GROUP_M : 1,
+};
+
+// MMA_VECTOR neighbouring channels in fp16.
+typedef Half HalfResult __attribute__((vector_size(MMA_VECTOR * sizeof(Half)), may_alias));
+
+// In int8 the buffers are quantised, so the skip connection has a copy of the body in fp16. A
+// thread reads only what it wrote, and has runs of VECTOR_SIZE numbers there.
+enum {
+  SKIP_RUN = VECTOR_SIZE / MMA_VECTOR,
+  SKIP_VECTORS = MMA_INTEGER && BOARDS_FIT ? BLOCK_M * BLOCK_N / VECTOR_SIZE : 1,
+};
+
 // Lives in team memory.
 typedef struct {
   MmaVector activations[BOARD_VECTORS(2 * BUFFER_CHANNELS)]; // BODY_BUFFER, then WORK_BUFFER
-  TowerLayer layers[2];                                      // the current one and the next
+  HalfVector skip[SKIP_VECTORS];
+  TowerLayer layers[2]; // the current one and the next
   union {
     Bitboard plane_masks[BLOCK_BOARDS][PADDED_PLANES];
     struct { // for squeeze-excitation, as [board][channel]
@@ -40,12 +59,24 @@ INLINE SharedTile buffer_tile(TowerBlock block, Buffer buffer) {
                          buffer == PLANES_BUFFER ? PADDED_PLANES : BLOCK_N);
 }
 
+// The skip connection in int8, for the thread's own row number `i` and its vector number `j`.
+INLINE HalfResult *skip_vector(TowerBlock block, unsigned i, unsigned j) {
+  const unsigned run = (j * OWN_ROWS + i) / SKIP_RUN;
+  return (HalfResult *)&block.memory->skip[run * TEAM_THREADS + team_thread()] + i % SKIP_RUN;
+}
+
+// The whole team calls it, and needs a barrier afterwards.
+INLINE void clear_buffers(TowerBlock block, int zero_point) {
+  clear_team_memory(block.memory->activations, sizeof block.memory->activations / sizeof(MmaVector),
+                    zero_point);
+}
+
 // Fills PLANES_BUFFER from the positions' histories. The whole team calls it.
 INLINE void write_input_planes(TowerBlock block, const History *histories, int format) {
   enum { VECTORS = PADDED_PLANES / VECTOR_SIZE, FILES = 8 };
   TowerMemory *const memory = block.memory;
   histories += block.first_position;
-  clear_team_memory(memory->activations, sizeof memory->activations / sizeof(MmaVector));
+  clear_buffers(block, 0);
   for (int item = team_thread(); item < block.boards * PADDED_PLANES; item += TEAM_THREADS) {
     const int board = item / PADDED_PLANES, plane = item % PADDED_PLANES;
     memory->plane_masks[board][plane] =

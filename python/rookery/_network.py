@@ -3,7 +3,7 @@
 import operator
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 from ._backend import Backend, BackendLike, Turn, backend_of, run_interruptibly
 from ._encoding import History
@@ -14,15 +14,16 @@ from ._library import Handle, InputError, choice, ffi, lib, opened, structure, t
 from ._results import Analyses, Evaluations
 from ._search import Request, search
 
-Precision: TypeAlias = Literal["auto", "fp32", "fp16"]
+Precision: TypeAlias = Literal["auto", "fp32", "fp16", "int8"]  # as rk_precision
 FULL_BATCH = 4096  # with fewer positions than this, a search is sized for them alone
 
 
 class Network:
     """An Lc0 or Maia weights file, loaded on a backend. With no path, the built-in network.
 
-    The precision "auto" is fp16 on a GPU and fp32 elsewhere. `history` says how the input is filled
-    before a game's first position. A network with several heads has a choice of each.
+    The precision "auto" is fp16 on a GPU and fp32 elsewhere. "int8" calibrates itself as it loads.
+    `history` says how the input is filled before a game's first position. A network with several
+    heads has a choice of each.
     """
 
     def __init__(
@@ -49,8 +50,8 @@ class Network:
         self._layered: tuple[list[int], Handle] = ([], self._plain)  # the last that was asked for
 
         facts = lib.rk_net_describe(self._net.pointer)
-        fp16 = lib.rk_evaluator_precision(self._plain.pointer) == lib.RK_PRECISION_FP16
-        self.precision: Precision = "fp16" if fp16 else "fp32"
+        chosen = lib.rk_evaluator_precision(self._plain.pointer)
+        self.precision: Precision = get_args(Precision)[chosen]
         self.body = text_of(facts.body)
         self.layers: int = facts.layers
         self.channels: int = facts.channels

@@ -115,7 +115,7 @@ static inline rk_precision chosen_precision(const rk_backend *backend, rk_precis
 // The status and message for a network's overflow on `place`.
 static inline rk_status network_overflow(rk_precision precision, const char *place,
                                          rk_message *message) {
-  const bool fp16 = precision == RK_PRECISION_FP16;
+  const bool fp16 = precision != RK_PRECISION_FP32; // int8 has its other numbers in fp16
   return failure(message, RK_FAILURE, "the network overflows %s on %s%s", fp16 ? "fp16" : "fp32",
                  place, fp16 ? ": use `RK_PRECISION_FP32`" : "");
 }

@@ -71,6 +71,21 @@ static uint64_t count_macs(const rk_net *net) {
          head_macs(&net->value) + head_macs(&net->moves_left);
 }
 
+// A body of up to 32 channels would gain nothing, since an MMA in int8 takes 64 at a time. A sum of
+// more than 65,536 terms could overflow 32 bits.
+uint64_t rk_net_int8_flops(const rk_net *net) {
+  enum { NARROW = 32, MOST_TERMS = 65536 };
+  if (net->input.outputs <= NARROW) return 0;
+  uint64_t total = 0;
+  for (const Residual *block = net->blocks; block < net->blocks + net->block_count; block++) {
+    if (9 * block->first.inputs > MOST_TERMS || 9 * block->second.inputs > MOST_TERMS) return 0;
+    total += board_macs(block->first) + board_macs(block->second);
+  }
+  for (const Encoder *e = net->stack.encoders; e < net->stack.encoders + net->stack.count; e++)
+    total += 3 * board_macs(e->query) + board_macs(e->output) + feed_forward_macs(&e->feed_forward);
+  return 2 * total;
+}
+
 rk_net_facts rk_net_describe(const rk_net *net) {
   static const char *const policies[] = {"classical", "convolution", "attention"};
   const bool tower = net->stack.count == 0;

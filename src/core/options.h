@@ -15,7 +15,7 @@ static inline rk_status check_enum(int value, int last, const char *type, rk_mes
 
 static inline rk_status check_network_options(rk_precision precision, rk_history history,
                                               rk_message *message) {
-  const rk_status status = check_enum((int)precision, RK_PRECISION_FP16, "rk_precision", message);
+  const rk_status status = check_enum((int)precision, RK_PRECISION_INT8, "rk_precision", message);
   return status == RK_OK ? check_enum((int)history, RK_HISTORY_ALWAYS, "rk_history", message)
                          : status;
 }

@@ -1,7 +1,10 @@
 #include "src/diff/cases.h"
 
+#include <math.h>
+
 #include "src/core/array.h"
 #include "src/core/message.h"
+#include "src/diff/rounding.h"
 
 #define PRIMITIVE(name, function) {name, WORK_PRIMITIVE, 1, 1, .check = (function)}
 
@@ -15,6 +18,15 @@
 
 #define LAYERS(name, count, ...)                                                                   \
   NETWORK(name, count, count, .subject = SUBJECT_LAYERS, .shape = {__VA_ARGS__})
+
+// Each opening calibrates, so these are few and small.
+#define INT8(name, count, ...)                                                                     \
+  {                                                                                                \
+    name "-int8", WORK_NETWORK, count, count, .subject = SUBJECT_LAYERS,                           \
+        .precision = RK_PRECISION_INT8, .shape = {                                                 \
+          __VA_ARGS__                                                                              \
+        }                                                                                          \
+  }
 
 #define PLANES(name, bits, format, fill)                                                           \
   {                                                                                                \
@@ -51,6 +63,7 @@ const Case cases[] = {
     PRIMITIVE("bits", check_bits),
     PRIMITIVE("numbers", check_numbers),
     PRIMITIVE("matrix-product", check_matrix_product),
+    PRIMITIVE("int8-product", check_int8_product),
 
     {"moves", WORK_MOVES, 1000, 1 << 16},
     {"make-move", WORK_PLAY, 500, 1000},
@@ -108,6 +121,12 @@ const Case cases[] = {
     LAYERS("encoder-2x64", 1, 1, 128, 0, 2, 1, POLICY_ATTENTION, MISH, true, false, ENCODERS_PLAIN, 520),
     LAYERS("encoder-5x64", 3, 2, 320, 0, 5, 1, POLICY_ATTENTION, MISH, true, true, ENCODERS_DENSE, 480, .usual = true),
 
+    INT8("tower-40-se", 9, 2, 40, 8, 0, 1, POLICY_CONVOLUTION, RELU, true, true),
+    INT8("tower-72", 7, 1, 72, 0, 0, 2, POLICY_ATTENTION, MISH, false, true),
+    INT8("tower-264-se", 3, 1, 264, 9, 0, 1, POLICY_ATTENTION, MISH, true, false),
+    INT8("encoder-2x35", 7, 2, 70, 0, 2, 1, POLICY_ATTENTION, RELU, false, false, ENCODERS_DENSE),
+    INT8("encoder-2x32", 5, 2, 64, 0, 2, 1, POLICY_ATTENTION, MISH, true, true, ENCODERS_PLAIN, 300, .usual = true),
+
     WHOLE("net", 500, RK_HISTORY_FEN_ONLY, {2, 64, 8, 0, 1, POLICY_CONVOLUTION, RELU, true}, .takes_net = true),
     WHOLE("odd-net", 125, RK_HISTORY_NO, {2, 72, 5, 0, 132, POLICY_CONVOLUTION, MISH, false, true}),
     WHOLE("plain-net", 125, RK_HISTORY_ALWAYS, {1, 20, 0, 0, 2, POLICY_CLASSICAL, RELU, true, true}),
@@ -160,17 +179,24 @@ size_t positions_for(const Case *test, size_t share) {
 // fp16 rounds to 2^-11, and each layer adds its own error. fp32 leaves room for the order of a sum
 // of thousands of terms, and for a GPU's approximate exponential.
 static float layer_tolerance(bool encoders, rk_precision precision) {
-  if (precision == RK_PRECISION_FP16) return encoders ? 0x1p-5F : 0x1p-6F;
+  if (precision != RK_PRECISION_FP32) return encoders ? 0x1p-5F : 0x1p-6F;
   return encoders ? 1e-4F : 5e-5F;
 }
 
 // fp16 rounds the half-move clock.
 float planes_tolerance(rk_precision precision) {
-  return precision == RK_PRECISION_FP16 ? 0x1p-11F : 0;
+  return precision == RK_PRECISION_FP32 ? 0 : 0x1p-11F;
+}
+
+// What int8 adds to that.
+static float quantisation_tolerance(const rk_net *net, rk_precision precision) {
+  return precision == RK_PRECISION_INT8
+             ? (float)(ROUNDING_DEVIATIONS * sqrt(quantisation_variance(net)))
+             : 0;
 }
 
 float body_tolerance(const rk_net *net, rk_precision precision) {
-  return layer_tolerance(net->input.taps == 1, precision);
+  return layer_tolerance(net->input.taps == 1, precision) + quantisation_tolerance(net, precision);
 }
 
 Tolerance case_tolerance(const Case *test, const rk_net *net, rk_precision second) {
@@ -178,7 +204,8 @@ Tolerance case_tolerance(const Case *test, const rk_net *net, rk_precision secon
   if (test->subject == SUBJECT_PLANES)
     return (Tolerance){.embedding = planes_tolerance(test->precision)};
   Tolerance tolerance = net_tolerance(net, test->history, test->precision, second);
-  tolerance.embedding = layer_tolerance(test->shape.heads > 0, test->precision);
+  tolerance.embedding = layer_tolerance(test->shape.heads > 0, test->precision) +
+                        quantisation_tolerance(net, test->precision);
   return tolerance;
 }
 

@@ -11,9 +11,10 @@
 #include "src/diff/search.h"
 
 // The fp32 figures are ten times the gap between Lc0's fp32 and double precision on trained
-// networks. The fp16 share is the gap between Lc0's own fp16 and fp32.
+// networks. The fp16 share is the gap between Lc0's own fp16 and fp32. int8 has the same, and a
+// wider bound on rounding.
 Tolerance tolerance_of(rk_precision precision) {
-  return precision == RK_PRECISION_FP16 ? (Tolerance){0.011F, 0.25F, 0.011F}
+  return precision != RK_PRECISION_FP32 ? (Tolerance){0.011F, 0.25F, 0.011F}
                                         : (Tolerance){5e-4F, 5e-3F, 5e-4F};
 }
 

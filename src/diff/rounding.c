@@ -63,9 +63,19 @@ static void count_body(Roundings *r, const rk_net *net) {
   count_encoders(r, net, &net->stack);
 }
 
+// A layer in int8 rounds its weights and its input, each to 255 equal steps. Those span the largest
+// numbers, which are taken to be CREST_FACTOR times the root mean square, on both sides of 0. An
+// error that is uniform within a step has a twelfth of its square as variance.
+double quantisation_variance(const rk_net *net) {
+  enum { CREST_FACTOR = 6, RESIDUAL_LAYERS = 2, ENCODER_LAYERS = 4 }; // one after another
+  const double step = 2.0 * CREST_FACTOR / 255;
+  const int layers = RESIDUAL_LAYERS * net->block_count + ENCODER_LAYERS * net->stack.count;
+  return rk_net_int8_flops(net) > 0 ? 2 * layers * step * step / 12 : 0;
+}
+
 // The three heads are side by side, so only one of them counts: the one with the most roundings.
 double rounding_variance(const rk_net *net, rk_precision precision) {
-  const double fp32 = 0x1p-24, unit_roundoff = precision == RK_PRECISION_FP16 ? 0x1p-11 : fp32;
+  const double fp32 = 0x1p-24, unit_roundoff = precision == RK_PRECISION_FP32 ? fp32 : 0x1p-11;
   const Policy *const policy = &net->policy;
   Roundings body = {0}, heads[3] = {0};
   count_body(&body, net);
@@ -80,7 +90,7 @@ double rounding_variance(const rk_net *net, rk_precision precision) {
     most = fmax(most, (body.stored + heads[head].stored) * unit_roundoff * unit_roundoff +
                           (body.added + heads[head].added) * fp32 * fp32);
   }
-  return most / 3;
+  return most / 3 + (precision == RK_PRECISION_INT8 ? quantisation_variance(net) : 0);
 }
 
 static double bound_of(double scale, double variance) {

@@ -10,6 +10,9 @@ enum { ROUNDING_DEVIATIONS = 6 };
 // heads' last layers.
 double rounding_variance(const rk_net *net, rk_precision precision);
 
+// The part of that which int8 has beyond fp16. All of it arises in the body.
+double quantisation_variance(const rk_net *net);
+
 // The bounds on the outputs of the heads' last layers in one position, before their softmax, tanh
 // or ReLU.
 typedef struct {

@@ -1,4 +1,4 @@
-// Which families of matrix instructions the target has, for fp16 operands.
+// Which families of matrix instructions the target has, for fp16 and int8 operands.
 #pragma once
 
 #include "offload/platform/simt/target.h"
@@ -21,8 +21,15 @@
 #define HAS_MATRIX_UNITS 0
 #endif
 
-// Whether the units add products of opposite signs inexactly, even where the sum is a small whole
-// number. offload/check/gemm.c derives the bound.
+// A CPU's dot products of neighbouring integers: of four bytes with VNNI, or else of two halfwords.
+#if !TARGET_GPU && (defined(__AVX512VNNI__) || (defined(__AVXVNNI__) && !defined(__AVX512F__)))
+#define X86_VNNI 1
+#elif !TARGET_GPU && (defined(__AVX512BW__) || (defined(__AVX2__) && !defined(__AVX512F__)))
+#define X86_PMADDWD 1
+#endif
+
+// Whether the units add fp16 products of opposite signs inexactly, even where the sum is a small
+// whole number. offload/check/gemm.c derives the bound.
 #if AMD_WMMA_GFX11
 #define INEXACT_MIXED_SIGNS 1
 #else

@@ -1,5 +1,6 @@
 // AMD CDNA's MFMA, on 64 lanes. Included by mma.h; plain.h documents each name.
-// See v_mfma_f32_16x16x16f16 in the "Matrix Arithmetic Instructions" of AMD's CDNA ISA guides.
+// See v_mfma_f32_16x16x16f16 and v_mfma_i32_16x16x16i8 in the "Matrix Arithmetic Instructions" of
+// AMD's CDNA ISA guides.
 //
 // The tile is 2 x 2 instructions. Each computes the transpose, B^T * A^T, so that a lane holds four
 // columns of row lane % 16. B's columns are permuted so that a lane's two fours are eight
@@ -43,7 +44,27 @@ INLINE MmaB mma_load_b(const MmaElement *b, bool in_team_memory) {
   return (MmaB){{own[0], own[64]}};
 }
 
-INLINE void mma(float *d, MmaA a, MmaB b) {
+#if MMA_INTEGER
+#define MMA_A_OFFSET 128
+
+// CDNA 3 takes eight bytes of each lane, and those before it four.
+INLINE void mma(MmaSum *d, MmaA a, MmaB b) {
+  typedef int32_t MmaD __attribute__((vector_size(16), may_alias));
+#if defined(__gfx908__) || defined(__gfx90a__)
+  typedef int32_t Operands __attribute__((vector_size(16)));
+#define MFMA_INT8 __builtin_amdgcn_mfma_i32_16x16x16i8
+#else
+  typedef int64_t Operands __attribute__((vector_size(16)));
+#define MFMA_INT8 __builtin_amdgcn_mfma_i32_16x16x32_i8
+#endif
+  const Operands signed_a = (Operands)(a ^ 0x8080);
+  UNROLL
+  for (unsigned i = 0; i < 2 * sizeof signed_a / sizeof signed_a[0]; i++)
+    ((MmaD *)d)[i % 2] =
+        MFMA_INT8(((Operands)b.sides[i % 2])[i / 2], signed_a[i / 2], ((MmaD *)d)[i % 2], 0, 0, 0);
+}
+#else
+INLINE void mma(MmaSum *d, MmaA a, MmaB b) {
   typedef Half Half4 __attribute__((vector_size(8)));
   typedef float MmaD __attribute__((vector_size(16), may_alias));
   UNROLL
@@ -55,3 +76,4 @@ INLINE void mma(float *d, MmaA a, MmaB b) {
         ((MmaD *)d)[side], 0, 0, 0);
   }
 }
+#endif

@@ -3,12 +3,16 @@
 //   D[MMA_M][MMA_N] += A[MMA_M][MMA_K] * B[MMA_K][MMA_N]
 //
 // A holds activations, and is read from team memory. B holds weights, and is stored in the order in
-// which the instruction wants it. D is the fp32 accumulator, and stays in registers. A group of
+// which the instruction wants it. D is the accumulator, and stays in registers. A group of
 // MMA_THREADS threads executes an MMA together: a warp, four warps for wgmma, or one thread in the
 // plain form. A fragment is one thread's share of an operand.
 //
+// D is in fp32, or for int8 in 32-bit integers, which is exact. There A is unsigned and B is
+// signed, and an element is MMA_PACKING neighbouring numbers along k. As k counts elements, an int8
+// tile has the layout of an fp16 one, and only the instruction differs.
+//
 // A file that includes this one first defines:
-//   MMA_DTYPE_BITS   the size of its operands' dtype, 16 or 32
+//   MMA_DTYPE_BITS   the size of its operands' dtype, 8, 16 or 32
 //   MMA_MAX_N        the widest tile that its kernel can use
 //
 // and gets one instruction family. plain.h is the simplest, and documents what each must define.
@@ -18,16 +22,45 @@
 #include "offload/platform/simt/lanes.h"
 #include "offload/platform/simt/numbers.h"
 
-// The operands' element. The plain form keeps fp16 numbers as floats.
-#if MMA_DTYPE_BITS == 16 && HAS_MATRIX_UNITS
-#define MMA_UNITS 1
+#define MMA_INTEGER (MMA_DTYPE_BITS == 8)
+#define MMA_UNITS (MMA_DTYPE_BITS <= 16 && HAS_MATRIX_UNITS)
+
+// The operands' element, one number of A and one of B, and an accumulator. The plain form keeps
+// fp16 numbers as floats, and without VNNI it keeps bytes as halfwords.
+#if !MMA_INTEGER && MMA_UNITS
 typedef Half MmaElement;
-#else
-#define MMA_UNITS 0
+#elif !MMA_INTEGER
 typedef float MmaElement;
+#elif MMA_UNITS
+typedef uint16_t MmaElement __attribute__((may_alias));
+#else
+typedef uint32_t MmaElement __attribute__((may_alias));
 #endif
 
+#if !MMA_INTEGER
+typedef MmaElement MmaActivation, MmaWeight;
+typedef float MmaSum;
+#elif MMA_UNITS || X86_VNNI
+typedef uint8_t MmaActivation;
+typedef int8_t MmaWeight;
+typedef int32_t MmaSum;
+#else
+typedef uint16_t MmaActivation;
+typedef int16_t MmaWeight;
+typedef int32_t MmaSum;
+#endif
+
+// NOLINTNEXTLINE(bugprone-sizeof-expression, misc-redundant-expression): the types differ in int8
+enum { MMA_PACKING = sizeof(MmaElement) / sizeof(MmaWeight) };
+
 #include "offload/platform/mma/shared_tile.h"
+
+// Four accumulators, as operands of NVIDIA's inline PTX.
+#if MMA_INTEGER
+#define D_4(d) "+r"((d)[0]), "+r"((d)[1]), "+r"((d)[2]), "+r"((d)[3])
+#else
+#define D_4(d) "+f"((d)[0]), "+f"((d)[1]), "+f"((d)[2]), "+f"((d)[3])
+#endif
 
 #if !MMA_UNITS
 #include "offload/platform/mma/plain.h"
@@ -49,22 +82,41 @@ typedef float MmaElement;
 #define MMA_ASYNC 0
 
 // A batch of MMAs stands between these two.
-INLINE void mma_begin(const float *d, int count) { (void)d, (void)count; }
+INLINE void mma_begin(const MmaSum *d, int count) { (void)d, (void)count; }
 INLINE void mma_commit(void) {}
 
 // Waits for every batch but the last, so that their operands may be overwritten.
 INLINE void mma_wait_for_previous(void) {}
 
 // Waits for every batch, so that the accumulators may be read.
-INLINE void mma_wait(const float *d, int count) { (void)d, (void)count; }
+INLINE void mma_wait(const MmaSum *d, int count) { (void)d, (void)count; }
 
 // Keeps the compiler from moving a read or a write of the accumulators past this point.
-INLINE void mma_pin(const float *d, int count) { (void)d, (void)count; }
+INLINE void mma_pin(const MmaSum *d, int count) { (void)d, (void)count; }
 #endif
 
 // A family that can read B only from team memory defines this as 1.
 #ifndef MMA_B_IN_TEAM_MEMORY
 #define MMA_B_IN_TEAM_MEMORY 0
+#endif
+
+// A family whose tile is wide can offer narrower ones, of its first columns. MMA_NARROWS(EACH)
+// applies a macro to each of their widths, in rising order. The family then defines these two in
+// place of mma().
+#ifndef MMA_NARROWS
+#define MMA_NARROWS(EACH)
+
+// From a weight's place among whole tiles to its place among tiles of `width` columns.
+INLINE size_t mma_narrow_index(size_t index, int width) { return (void)width, index; }
+
+// `width` is a constant.
+INLINE void mma_narrow(MmaSum *d, MmaA a, MmaB b, int width) { (void)width, mma(d, a, b); }
+#endif
+
+// A family with no unsigned operands subtracts this from each number of A. Whoever packs a layer
+// makes up for that in its biases.
+#ifndef MMA_A_OFFSET
+#define MMA_A_OFFSET 0
 #endif
 
 // Tells the compiler that every thread of a group has this value.

@@ -1,9 +1,9 @@
 // NVIDIA's mma.sync, from sm_75 on. Included by mma.h; plain.h documents each name.
 // https://docs.nvidia.com/cuda/parallel-thread-execution/#warp-level-matrix-instructions
 //
-// The tile is four m16n8k16 instructions side by side. In each, a lane holds two neighbouring
-// columns of rows lane / 4 and lane / 4 + 8. B's columns are permuted so that a lane's four pairs
-// are eight neighbouring columns of the tile.
+// The tile is four m16n8k16 instructions side by side, or m16n8k32 in int8. In each, a lane holds
+// two neighbouring columns of rows lane / 4 and lane / 4 + 8. B's columns are permuted so that a
+// lane's four pairs are eight neighbouring columns of the tile.
 #pragma once
 
 #include "offload/platform/simt/ptx.h"
@@ -52,20 +52,35 @@ INLINE MmaB mma_load_b(const MmaElement *b, bool in_team_memory) {
   return (MmaB){{load_read_only(own), load_read_only(own + 32)}};
 }
 
-INLINE void mma(float *d, MmaA a, MmaB b) {
+// sm_75 has only smaller instructions, whose operands are parts of the later ones'.
+#if MMA_INTEGER && NVIDIA_SM_80
+#define MMA_SYNC                                                                                   \
+  "mma.sync.aligned.m16n8k32.row.col.s32.u8.s8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "           \
+  "{%8, %9}, {%0, %1, %2, %3};"
+#elif MMA_INTEGER
+#define MMA_SYNC                                                                                   \
+  "mma.sync.aligned.m8n8k16.row.col.s32.u8.s8.s32 {%0, %1}, {%4}, {%8}, {%0, %1};\n"               \
+  "mma.sync.aligned.m8n8k16.row.col.s32.u8.s8.s32 {%2, %3}, {%5}, {%8}, {%2, %3};\n"               \
+  "mma.sync.aligned.m8n8k16.row.col.s32.u8.s8.s32 {%0, %1}, {%6}, {%9}, {%0, %1};\n"               \
+  "mma.sync.aligned.m8n8k16.row.col.s32.u8.s8.s32 {%2, %3}, {%7}, {%9}, {%2, %3};"
+#elif NVIDIA_SM_80
+#define MMA_SYNC                                                                                   \
+  "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "         \
+  "{%8, %9}, {%0, %1, %2, %3};"
+#else
+#define MMA_SYNC                                                                                   \
+  "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%8}, "            \
+  "{%0, %1, %2, %3};\n"                                                                            \
+  "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%6, %7}, {%9}, "            \
+  "{%0, %1, %2, %3};"
+#endif
+
+INLINE void mma(MmaSum *d, MmaA a, MmaB b) {
   UNROLL
   for (int i = 0; i < 4; i++, d += 4) {
     const uint32_t b_0 = b.pairs[i / 2][i % 2 * 2], b_8 = b.pairs[i / 2][i % 2 * 2 + 1];
-#if NVIDIA_SM_80
-    __asm__ volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, "
-                     "{%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-#else // sm_75 has only m16n8k8, whose operands are the two halves of the above
-    __asm__ volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, "
-                     "{%4, %5}, {%8}, {%0, %1, %2, %3};\n"
-                     "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, "
-                     "{%6, %7}, {%9}, {%0, %1, %2, %3};"
-#endif
-                     : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
+    __asm__ volatile(MMA_SYNC
+                     : D_4(d)
                      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b_0), "r"(b_8));
   }
 }

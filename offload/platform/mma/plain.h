@@ -1,5 +1,5 @@
-// The plain family: fp32 vector arithmetic in standard C, for fp32 and for targets with no matrix
-// units. One thread multiplies a number of A by a vector of B. Included by mma.h.
+// The plain family: vector arithmetic in standard C, for fp32 and for targets with no matrix
+// units. One thread multiplies an element of A by a vector of B. Included by mma.h.
 #pragma once
 
 enum {
@@ -19,8 +19,8 @@ enum {
 };
 
 // The fragments.
-typedef float MmaA;
-typedef Vector MmaB;
+typedef MmaElement MmaA;
+typedef MmaVector MmaB;
 
 // A thread's own row number `i` is row mma_first_row() + mma_row_step(i) of the tile, and its first
 // vector starts at mma_first_column().
@@ -36,13 +36,24 @@ INLINE int mma_b_index(int k, int n) { return k * MMA_N + n; }
 
 // Loads the tile's first MMA_M rows, from column `k` on.
 INLINE MmaA mma_load_a(SharedTile a, unsigned k) {
-  return ((const float *)tile_vector(a, 0, k))[k % VECTOR_SIZE];
+  return ((const MmaElement *)tile_vector(a, 0, k))[k % VECTOR_SIZE];
 }
 
 // `b` is in team memory, or else in device memory that the kernel does not write.
 INLINE MmaB mma_load_b(const MmaElement *b, bool in_team_memory) {
   (void)in_team_memory;
-  return *(const Vector *)b;
+  return *(const MmaVector *)b;
 }
 
-INLINE void mma(float *d, MmaA a, MmaB b) { *(Vector *)d += a * b; }
+typedef MmaSum MmaD __attribute__((vector_size(sizeof(MmaVector)), may_alias));
+
+#if !MMA_INTEGER
+INLINE void mma(MmaSum *d, MmaA a, MmaB b) { *(MmaD *)d += a * b; }
+#elif X86_VNNI || X86_PMADDWD
+#include "offload/platform/mma/x86.h"
+#else
+INLINE void mma(MmaSum *d, MmaA a, MmaB b) {
+  *(MmaD *)d +=
+      (int32_t)(a & 0xffff) * ((MmaD)(b << 16) >> 16) + (int32_t)(a >> 16) * ((MmaD)b >> 16);
+}
+#endif

@@ -2,7 +2,8 @@
 // position. Included by mma.h.
 #pragma once
 
-// The unit of the layout: VECTOR_SIZE neighbouring k of one row. On matrix units it is 16 bytes.
+// The unit of the layout: VECTOR_SIZE neighbouring elements of one row. On matrix units it is 16
+// bytes.
 typedef MmaElement MmaVector
     __attribute__((vector_size(VECTOR_SIZE * sizeof(MmaElement)), may_alias));
 

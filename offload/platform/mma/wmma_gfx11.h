@@ -1,5 +1,6 @@
 // AMD RDNA 3's WMMA, on 32 lanes. Included by mma.h; plain.h documents each name.
-// See v_wmma_f32_16x16x16_f16 in "Wave Matrix Multiply Accumulate" of AMD's RDNA 3 ISA guide.
+// See v_wmma_f32_16x16x16_f16 and v_wmma_i32_16x16x16_iu8 in "Wave Matrix Multiply Accumulate" of
+// AMD's RDNA 3 ISA guide.
 //
 // The instruction computes the transpose, B^T * A^T, so that a lane holds every second column of
 // row lane % 16. B's columns are permuted to make those eight neighbours. A fragment has all 16 k,
@@ -17,7 +18,7 @@ enum {
   MMA_COLUMN_LANES = 0x10,
 };
 
-typedef Half MmaA __attribute__((vector_size(32), aligned(16), may_alias));
+typedef MmaElement MmaA __attribute__((vector_size(32), aligned(16), may_alias));
 typedef MmaA MmaB;
 
 INLINE int mma_first_row(void) { return lane_index() % 16; }
@@ -39,6 +40,17 @@ INLINE MmaB mma_load_b(const MmaElement *b, bool in_team_memory) {
   return ((const MmaB *)b)[lane_index() % 16];
 }
 
-INLINE void mma(float *d, MmaA a, MmaB b) {
+INLINE void mma(MmaSum *d, MmaA a, MmaB b) {
+#if MMA_INTEGER // an instruction takes half of each fragment
+  typedef int32_t MmaD __attribute__((vector_size(32), may_alias));
+  const MmaD x = (MmaD)a, w = (MmaD)b;
+  *(MmaD *)d = __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(
+      true, __builtin_shufflevector(w, w, 0, 1, 2, 3), false,
+      __builtin_shufflevector(x, x, 0, 1, 2, 3), *(MmaD *)d, false);
+  *(MmaD *)d = __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(
+      true, __builtin_shufflevector(w, w, 4, 5, 6, 7), false,
+      __builtin_shufflevector(x, x, 4, 5, 6, 7), *(MmaD *)d, false);
+#else
   *(Vector *)d = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(b, a, *(Vector *)d);
+#endif
 }

@@ -1,9 +1,11 @@
-// Loads and stores of numbers and short vectors in any dtype, and floating-point functions.
+// Loads and stores of numbers and short vectors in fp32 or fp16, rounding, and floating-point
+// functions.
 #pragma once
 
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "offload/platform/simt/dtype.h"
 
@@ -47,6 +49,33 @@ INLINE void store_vector(void *array, size_t index, Dtype dtype, Vector vector) 
 // The nearest number that a dtype can hold.
 INLINE float round_to(float number, Dtype dtype) {
   return dtype == DTYPE_FP16 ? (float)(Half)number : number;
+}
+
+// Rounds each number to the nearest byte from 0 to 255: a tie to the even one, and a NaN to 0.
+// `count` is a constant, which is 2 or a multiple of 4.
+INLINE void round_to_bytes(const float *numbers, int count, void *bytes) {
+#if NVIDIA_INTRINSICS && __CUDA_ARCH__ >= 750
+  UNROLL
+  for (int first = 0; first < count; first += 4) {
+    uint32_t word = 0;
+    UNROLL
+    for (int i = count == 2 ? 0 : first + 2; i >= first; i -= 2) // each pair shifts the last up
+      __asm__ volatile("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;"
+                       : "+r"(word)
+                       : "r"(__nvvm_f2i_rn(numbers[i + 1])), "r"(__nvvm_f2i_rn(numbers[i])));
+    __builtin_memcpy((char *)bytes + first, &word, count == 2 ? 2 : 4);
+  }
+#else
+  const float no_fraction = 0x1p23F; // fp32 has only whole numbers from here on
+  UNROLL
+  for (int i = 0; i < count; i++) {
+    const float positive = numbers[i] > 0 ? numbers[i] : 0;
+    const float sum = (positive < 255 ? positive : 255) + no_fraction;
+    uint32_t bits;
+    __builtin_memcpy(&bits, &sum, sizeof bits);
+    ((uint8_t *)bytes)[i] = (uint8_t)bits;
+  }
+#endif
 }
 
 INLINE float vector_sum(Vector vector) {

@@ -17,7 +17,7 @@ static const struct argp_option head_table[] = {
 };
 
 static const struct argp_option precision_table[] = {
-    {"precision", PRECISION, "NAME", 0, "fp32, or fp16 (default on a GPU)", 1},
+    {"precision", PRECISION, "NAME", 0, "fp32, fp16 (default on a GPU) or int8", 1},
     {0},
 };
 
@@ -41,7 +41,7 @@ static error_t take_inference_option(int key, char *text, struct argp_state *sta
   switch (key) {
   case PRECISION:
     *(rk_precision *)state->input =
-        RK_PRECISION_FP32 + read_choice(state, "--precision", text, "fp32|fp16");
+        RK_PRECISION_FP32 + read_choice(state, "--precision", text, "fp32|fp16|int8");
     break;
   case HISTORY:
     *(rk_history *)state->input = read_choice(state, "--history", text, "fen_only|no|always");

@@ -77,7 +77,8 @@ static error_t take_versus_option(int key, char *text, struct argp_state *state)
   switch (key) {
   case VERSUS_NET: o->net.path = text; break;
   case VERSUS_PRECISION:
-    s->precision = RK_PRECISION_FP32 + read_choice(state, "--versus-precision", text, "fp32|fp16");
+    s->precision =
+        RK_PRECISION_FP32 + read_choice(state, "--versus-precision", text, "fp32|fp16|int8");
     break;
   case VERSUS_NODES:
     s->nodes = (uint32_t)read_number(state, "--versus-nodes", text, 1, RK_MAX_NODES);

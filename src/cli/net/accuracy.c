@@ -18,6 +18,7 @@ static const struct {
 } precisions[] = {
     {"fp32", RK_PRECISION_FP32},
     {"fp16", RK_PRECISION_FP16},
+    {"int8", RK_PRECISION_INT8},
 };
 
 enum { PRECISIONS = LENGTH(precisions), BATCH_SIZE = 2048 };

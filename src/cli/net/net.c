@@ -47,23 +47,34 @@ static void print_facts(const rk_net_facts *f) {
          f->moves_left ? "yes" : "no", f->parameters, f->flops);
 }
 
-static json_t *facts_json(const rk_net_facts *f) {
-  return json_pack("{ss si si si ss si ss ss sb sI sI}", "body", f->body, "layers", f->layers,
+static void print_int8_layers(const rk_net_facts *f, uint64_t int8_flops) {
+  if (int8_flops == 0)
+    printf("in int8:       no layer; that precision is fp16 for this network\n");
+  else
+    printf("in int8:       %s, %.0f%% of the FLOPs\n",
+           f->heads > 0 ? "the encoders' query, key, value, output and feed-forward layers"
+                        : "the residual blocks' convolutions",
+           100 * (double)int8_flops / (double)f->flops);
+}
+
+static json_t *facts_json(const rk_net_facts *f, uint64_t int8_flops) {
+  return json_pack("{ss si si si ss si ss ss sb sI sI sI}", "body", f->body, "layers", f->layers,
                    "channels", f->channels, "heads", f->heads, "activation", f->activation,
                    "input_format", f->input_format, "policy", f->policy, "value", f->value,
                    "moves_left", f->moves_left, "parameters", (json_int_t)f->parameters, "flops",
-                   (json_int_t)f->flops);
+                   (json_int_t)f->flops, "int8_flops", (json_int_t)int8_flops);
 }
 
 // `accuracy` may be NULL.
 static void print_net(const rk_net *net, const Accuracy *accuracy, bool json) {
   const rk_net_facts facts = rk_net_describe(net);
   if (json) {
-    json_t *object = facts_json(&facts);
+    json_t *object = facts_json(&facts, rk_net_int8_flops(net));
     if (accuracy) append_accuracy(&object, accuracy);
     print_json(object);
   } else {
     print_facts(&facts);
+    print_int8_layers(&facts, rk_net_int8_flops(net));
     if (accuracy) print_accuracy(accuracy);
   }
 }

@@ -26,7 +26,7 @@ static const struct {
     [SET_TABLES] = {"TablesPath", PATH, .field = offsetof(Settings, tables)},
     [SET_SEARCH] = {"SearchSettings", PATH, .field = offsetof(Settings, search)},
     [SET_HASH] = {"Hash", SPIN, 0, 1 << 20},
-    [SET_PRECISION] = {"Precision", COMBO, 0, 2, .choices = {"auto", "fp32", "fp16"}},
+    [SET_PRECISION] = {"Precision", COMBO, 0, 3, .choices = {"auto", "fp32", "fp16", "int8"}},
     [SET_MULTIPV] = {"MultiPV", SPIN, 1, RK_MAX_MOVES},
     [SET_PONDER] = {"Ponder", CHECK, 0, 1, .choices = {"false", "true"}},
     [SET_OVERHEAD] = {"Move Overhead", SPIN, 0, 60000},

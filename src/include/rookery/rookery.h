@@ -264,6 +264,11 @@ typedef struct {
 
 rk_net_facts rk_net_describe(const rk_net *net);
 
+// The part of `flops` that RK_PRECISION_INT8 computes in 8 bits: the residual blocks' convolutions,
+// or the encoders' query, key, value, output and feed-forward layers. It is 0 for a body that stays
+// in fp16, as one of up to 32 channels does.
+uint64_t rk_net_int8_flops(const rk_net *net);
+
 bool rk_net_has_wdl(const rk_net *net);
 bool rk_net_has_moves_left(const rk_net *net);
 void rk_net_free(rk_net *net);
@@ -272,6 +277,7 @@ typedef enum {
   RK_PRECISION_AUTO, // fp16 on a GPU, else fp32
   RK_PRECISION_FP32,
   RK_PRECISION_FP16, // fp16 weights and activations, fp32 sums
+  RK_PRECISION_INT8, // as fp16, but for the layers of rk_net_int8_flops. Opening calibrates them
 } rk_precision;
 
 // How the input is filled where a game has fewer than eight positions.
