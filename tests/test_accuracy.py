@@ -63,11 +63,11 @@ class AccuracyTest(ProgramTest):
 
     @needs("data", (TEST_DATA / "nets").is_dir())
     def test_int8_on_a_trained_network(self):
-        self.assert_int8_is_accurate((TEST_DATA / "nets/maia-1900.pb.gz",), 20)
+        self.assert_int8_is_accurate((TEST_DATA / "nets/maia-1900.pb.gz",), 12)
 
     def test_the_layers_in_int8_are_named(self):
         for net, layers, macs in [
-            ((), "the residual blocks' convolutions, 73%", 6 * 2 * 9 * 64 * 64),
+            ((), "the residual blocks' convolutions, 75%", 6 * 2 * 9 * 64 * 64),
             ((NET,), "the encoders' query", 3 * (4 * 64 * 64 + 2 * 64 * 96)),
             (("tests/data/tiny-se-conv.pb.gz",), "no layer", 0),
         ]:
@@ -78,12 +78,13 @@ class AccuracyTest(ProgramTest):
         def values(precision):
             script = f"setoption name Precision value {precision}\n"
             script += "setoption name VerboseMoveStats value true\ngo nodes 1\n"
-            lines = self.rookery("uci", *HOST, stdin=script).splitlines()
+            lines = self.rookery("uci", "--net", NET, *HOST, stdin=script).splitlines()
             self.assertTrue(lines[-1].startswith("bestmove"))
             return [line for line in lines if line.startswith("info string")]
 
-        self.assertNotEqual(values("int8"), values("fp16"))
-        self.assertNotIn("error", "".join(values("int8")))
+        int8 = values("int8")
+        self.assertNotEqual(int8, values("fp16"))
+        self.assertNotIn("error", "".join(int8))
 
     def test_text_has_the_same_figures(self):
         fp16 = self.measure(POSITIONS, "--limit=5", net=())["accuracy"][1]

@@ -220,8 +220,8 @@ FAULTS = [
     Fault(
         "padding-in-variance",
         "offload/net/norm.h",
-        "- mean) * norm_parameter(norm, NORM_MASK, row, i);",
-        "- mean);",
+        "- means[r]) * mask;",
+        "- means[r]) + 0 * mask;",
     ),
     Fault(
         "padding-not-zeroed",
@@ -284,8 +284,8 @@ FAULTS = [
     Fault(
         "int8-head-column",
         "offload/net/attention.h",
-        "store_quantised(head.quantiser, head.width, row, column, vector)",
-        "store_quantised(head.quantiser, head.width, row, channel, vector)",
+        "quantiser_columns(head.quantiser, head.width, column)",
+        "quantiser_columns(head.quantiser, head.width, channel)",
     ),
     # Endgame tables
     Fault(

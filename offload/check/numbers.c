@@ -32,8 +32,14 @@ void check_numbers(Check *check) {
   NumberCase cases[BLOCK_ITEMS];
   for (int i = 0; i < BLOCK_ITEMS; i++)
     cases[i] = (NumberCase){(i % 2 ? 5 : -5) + 4.99F * random_signed(&check->random)};
+  enum { EXTREMES = 4 };
+  const float extremes[EXTREMES] = {-1000, -INFINITY, 1000, NAN};
+  for (int i = 0; i < EXTREMES; i++) cases[i].x = extremes[i];
   if (!round_trip(check, cases, sizeof cases, calculate, NULL)) return;
-  for (int i = 0; i < BLOCK_ITEMS; i++) {
+  for (int i = 0; i < EXTREMES; i++)
+    expect(check, "the class of an extreme exponential", i, fpclassify(cases[i].power),
+           fpclassify(expf(extremes[i])));
+  for (int i = EXTREMES; i < BLOCK_ITEMS; i++) {
     const double x = cases[i].x, unit = ldexp(1, ilogb(x) - 10); // in fp16's last place
     expect_real(check, "exponential", i, cases[i].power, exp(x), tolerance);
     expect_real(check, "fast_rsqrt", i, cases[i].root, 1 / sqrt(fabs(x)), tolerance);

@@ -76,7 +76,8 @@ INLINE void store_values(HeadMemory *memory, int i, MmaVector vector) {
 // d += this group's rows of a[][first_k .. first_k + STEP_K] * b
 INLINE void multiply_rows(Accumulators *d, SharedTile a, unsigned first_k, const MmaElement *b) {
   for (int n = 0; n < GROUP_N / PASS_COLUMNS; n++) {
-    const StepWeights weights = fetch_weights(b + panel_index(0, n * PASS_COLUMNS), true);
+    const StepWeights weights =
+        fetch_weights(b + panel_index(0, n * PASS_COLUMNS), true, PASS_COLUMNS);
     for (int m = 0; m < GROUP_M / PASS_ROWS; m++) {
       RegisterTile tile = d->passes[m][n];
       multiply_step(&tile, tile_from_row(a, group_row() + m * PASS_ROWS), first_k, &weights, 0);

@@ -74,7 +74,7 @@ INLINE void start_b_pipeline(BPipeline *p, const Gemm *gemm, BlockSequence block
   } else if (PREFETCH_WEIGHTS) {
     UNROLL
     for (int step = 0; step < SLICE_STEPS; step++)
-      p->prefetched[step] = fetch_weights(p->panel + step * STEP_WEIGHTS, false);
+      p->prefetched[step] = fetch_weights(p->panel + step * STEP_WEIGHTS, false, PASS_COLUMNS);
   }
 }
 
@@ -102,10 +102,10 @@ INLINE void multiply_slice(BPipeline *p, SharedTile a, unsigned zero_tiles, int 
   for (int step = 0; step < SLICE_STEPS; step++) {
     StepWeights *const b = &p->prefetched[step];
     if (!PREFETCH_WEIGHTS)
-      *b = fetch_weights(weights + mma_narrow_index(step * STEP_WEIGHTS, width), STAGED_WEIGHTS);
-    b->width = width;
+      *b = fetch_weights(weights + mma_narrow_index(step * STEP_WEIGHTS, width), STAGED_WEIGHTS,
+                         PASS_N * width);
     multiply_step(d, a, step * STEP_K, b, zero_tiles);
-    if (PREFETCH_WEIGHTS) *b = fetch_weights(following + step * STEP_WEIGHTS, false);
+    if (PREFETCH_WEIGHTS) *b = fetch_weights(following + step * STEP_WEIGHTS, false, PASS_COLUMNS);
   }
 }
 

@@ -120,16 +120,17 @@ typedef struct {
   MmaB fragments[PREFETCH_WEIGHTS ? STEP_K / MMA_K : 1][PASS_N];
   const MmaElement *first;
   bool in_team_memory;
-  int width; // of the instruction tiles; a constant
+  int columns; // only so many of the first are loaded and multiplied; a constant
 } StepWeights;
 
 // Starts the loads, if the fragments are prefetched.
-INLINE StepWeights fetch_weights(const MmaElement *first, bool in_team_memory) {
-  StepWeights b = {.first = first, .in_team_memory = in_team_memory, .width = MMA_N};
+INLINE StepWeights fetch_weights(const MmaElement *first, bool in_team_memory, int columns) {
+  StepWeights b = {.first = first, .in_team_memory = in_team_memory, .columns = columns};
   UNROLL
   for (int i = 0; i < (PREFETCH_WEIGHTS ? STEP_K / MMA_K * PASS_N : 0); i++)
-    b.fragments[i / PASS_N][i % PASS_N] =
-        mma_load_b(first + panel_index(i / PASS_N * MMA_K, i % PASS_N * MMA_N), in_team_memory);
+    if (i % PASS_N * MMA_N < columns)
+      b.fragments[i / PASS_N][i % PASS_N] =
+          mma_load_b(first + panel_index(i / PASS_N * MMA_K, i % PASS_N * MMA_N), in_team_memory);
   return b;
 }
 
@@ -137,6 +138,7 @@ INLINE StepWeights fetch_weights(const MmaElement *first, bool in_team_memory) {
 // `zero_tiles` is a constant, with a bit for each MMA_M rows of `a` that are known to be zeros.
 INLINE void multiply_step(RegisterTile *d, SharedTile a, unsigned first_k, const StepWeights *b,
                           unsigned zero_tiles) {
+  const int tiles = divide_up(b->columns, MMA_N), width = b->columns < MMA_N ? b->columns : MMA_N;
   if (!MMA_ASYNC) { // so that the offsets below are constants, which become part of the loads
     a.base += a.offset;
     a.offset = 0;
@@ -146,16 +148,18 @@ INLINE void multiply_step(RegisterTile *d, SharedTile a, unsigned first_k, const
     MmaB row[PASS_N];
     UNROLL
     for (int n = 0; n < PASS_N; n++)
-      row[n] = PREFETCH_WEIGHTS
-                   ? b->fragments[k / MMA_K][n]
-                   : mma_load_b(b->first + mma_narrow_index(panel_index(k, n * MMA_N), b->width),
-                                b->in_team_memory);
+      if (n < tiles)
+        row[n] = PREFETCH_WEIGHTS
+                     ? b->fragments[k / MMA_K][n]
+                     : mma_load_b(b->first + mma_narrow_index(panel_index(k, n * MMA_N), width),
+                                  b->in_team_memory);
     UNROLL
     for (int m = 0; m < PASS_M; m++) {
       if (zero_tiles >> m & 1) continue;
       const MmaA column = mma_load_a(tile_from_row(a, m * MMA_M), first_k + k);
       UNROLL
-      for (int n = 0; n < PASS_N; n++) mma_narrow(d->tiles[m][n], column, row[n], b->width);
+      for (int n = 0; n < PASS_N; n++)
+        if (n < tiles) mma_narrow(d->tiles[m][n], column, row[n], width);
     }
   }
 }

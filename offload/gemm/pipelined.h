@@ -20,7 +20,7 @@ enum { STAGED_ROWS = !MMA_INTEGER ? 1 : STAGED_WEIGHTS ? INT8_ROWS : 0 };
 typedef struct {
   _Alignas(128) MmaVector a_ring[RING_VECTORS];
   BRing b_ring;
-  _Alignas(Vector) float rows[STAGED_ROWS ? STAGED_ROWS : 1][BLOCK_N];
+  _Alignas(Vector) float rows[STAGED_ROWS ? STAGED_ROWS : 1][STAGED_ROWS ? BLOCK_N : 1];
 } GemmMemory;
 
 // The first row and column, in the team's block, of this thread's group tile.

@@ -79,10 +79,11 @@ typedef struct {
   int taps;
   uint32_t tap_bit; // 1 << the next step's tap
   uint32_t in_halo; // the bits of the taps for which the register tile would read only zeros
+  int columns;      // as in StepWeights
 } MainLoop;
 
 INLINE StepWeights fetch_step(const MainLoop *loop, int step) {
-  return fetch_weights(loop->weights + (ptrdiff_t)step * STEP_WEIGHTS, false);
+  return fetch_weights(loop->weights + (ptrdiff_t)step * STEP_WEIGHTS, false, loop->columns);
 }
 
 INLINE void take_step(MainLoop *loop, const StepWeights *b, RegisterTile *d) {
@@ -118,21 +119,25 @@ INLINE void take_two_steps(MainLoop *loop, const StepWeights now[2], StepWeights
   mma_wait(d->tiles[0][0], PASS_ACCUMULATORS);
 }
 
-// Adds the product to the register tile at `row` of the boards and `column` of the layer.
-INLINE void run_main_loop(SharedTile boards, PackedLayer layer, int row, int column,
+// Adds the product to the register tile at `row` of the boards and `column` of the layer, in its
+// first `columns`, a constant.
+INLINE void run_main_loop(SharedTile boards, PackedLayer layer, int row, int column, int columns,
                           RegisterTile *d) {
   const int taps = group_uniform(layer.taps), rank = row % 64 / 8;
   const int k = (int)((unsigned)group_uniform(layer.k) / MMA_PACKING);
   MainLoop loop = {tile_from_row(boards, row),
                    (const MmaElement *)layer.weights + weight_index(k, taps, 0, 0, column),
-                   .steps = (int)((unsigned)(taps * k) / STEP_K), .taps = taps, .tap_bit = 1};
+                   .steps = (int)((unsigned)(taps * k) / STEP_K),
+                   .taps = taps,
+                   .tap_bit = 1,
+                   .columns = columns};
   loop.a.offset = group_uniform(loop.a.offset) + tap_shift(taps, 0);
   loop.a.board_stride = group_uniform(loop.a.board_stride);
   enum { TAPS_BELOW = 7, TAPS_ABOVE = 7 << 6 };
   if (PASS_ROWS <= 8 && taps == 9 && layer.zero_point == 0)
     loop.in_halo = rank == 0 ? TAPS_BELOW : rank == 7 ? TAPS_ABOVE : 0;
 
-  StepWeights even[2], odd[2] = {0};
+  StepWeights even[2], odd[2] = {{.columns = columns}, {.columns = columns}};
   if (loop.steps % 2) {
     even[0] = fetch_step(&loop, 0);
     mma_begin(d->tiles[0][0], PASS_ACCUMULATORS);
@@ -160,8 +165,13 @@ INLINE void resident_gemm(SharedTile boards, int rows, PackedLayer layer, int fi
       const int row = group_row() + m * PASS_ROWS;
       const int column = first_column + group_column() + n * PASS_COLUMNS;
       RegisterTile tile = {0};
-      if (group_uniform(row < rows && column < layer.n))
-        run_main_loop(boards, layer, row, column, &tile);
+      // wgmma's register tile can be two wide instruction tiles, of which 192 channels leave one
+      // idle.
+      const int left = group_uniform(row < rows ? layer.n - column : 0);
+      if (MMA_ASYNC && PASS_N > 1 && left > 0 && left <= MMA_N)
+        run_main_loop(boards, layer, row, column, MMA_N, &tile);
+      else if (left > 0)
+        run_main_loop(boards, layer, row, column, PASS_COLUMNS, &tile);
       d->passes[m][n] = tile;
     }
   }

@@ -49,7 +49,7 @@ INLINE void quantise_output(AttentionHead head, int square, int channel, Vector 
   const size_t row = (size_t)(head.number / head.heads) * 64 + square;
   const int column = (int)(head.number % head.heads) * head.size + channel;
   if (head.aligned)
-    store_quantised(head.quantiser, head.width, row, column, vector);
+    store_quantised(quantiser_columns(head.quantiser, head.width, column), row, vector);
   else
     for (int e = 0; e < VECTOR_SIZE; e++)
       if (channel + e < head.size)
@@ -105,52 +105,71 @@ INLINE void softmax_row(const Accumulators scores[2], int i, float scale, HeadMe
     store_probabilities(memory, own_square(i), own_key(j), row[j] * inverse_sum);
 }
 
-// Brings the queries and keys from channel `first` on to team memory, and with the first slice of
-// them the first of the values, so that a small head waits for device memory only once.
-INLINE void stage_queries_and_keys(AttentionHead head, int first, HeadMemory *memory) {
+// This thread's copies of a slice, on their way to team memory.
+typedef struct {
+  MmaVector vectors[OWN_COPIES];
+} Slice;
+
+INLINE void load_copies(AttentionHead head, int which, int first, Slice *slice) {
+  GPU_UNROLL
+  for (int i = 0; i < OWN_COPIES; i++) slice->vectors[i] = load_slice(head, which, first, i);
+}
+
+INLINE void stage_values(const Slice *values, HeadMemory *memory) {
+  GPU_UNROLL
+  for (int i = 0; i < OWN_COPIES; i++) store_values(memory, i, values->vectors[i]);
+}
+
+INLINE void stage_queries_and_keys(const Slice *queries, const Slice *keys, HeadMemory *memory) {
   GPU_UNROLL
   for (int i = 0; i < OWN_COPIES; i++) {
-    const MmaVector queries = load_slice(head, QUERIES, first, i);
-    const MmaVector keys = load_slice(head, KEYS, first, i);
-    if (first == 0) store_values(memory, i, load_slice(head, VALUES, 0, i));
-    store_queries(memory, i, queries);
-    store_keys(memory, i, keys);
+    store_queries(memory, i, queries->vectors[i]);
+    store_keys(memory, i, keys->vectors[i]);
   }
 }
 
-// The whole team calls it, each HEAD_THREADS threads with their own head and memory.
+// The whole team calls it, each HEAD_THREADS threads with their own head and memory. All the first
+// loads start together, so that a small head waits for device memory only once.
 INLINE void attend_head(AttentionHead head, HeadMemory *memory) {
   const bool has_rows = group_row() < 64;
   const float scale = fast_rsqrt((float)head.size);
   Accumulators scores[2], output;
+  Slice queries, keys, values;
+  load_copies(head, QUERIES, 0, &queries);
+  load_copies(head, KEYS, 0, &keys);
+  load_copies(head, VALUES, 0, &values);
   if (has_rows) start_scores(head, scale * (float)head.size, scores);
+  team_barrier();
+  stage_values(&values, memory);
   NO_UNROLL
-  for (int first = 0; first < head.size; first += STEP_K) {
-    team_barrier();
-    stage_queries_and_keys(head, first, memory);
+  for (int next = STEP_K;; next += STEP_K) {
+    stage_queries_and_keys(&queries, &keys, memory);
     team_barrier();
     if (has_rows) multiply_queries_by_keys(memory, scores);
+    if (next >= head.size) break;
+    load_copies(head, QUERIES, next, &queries);
+    load_copies(head, KEYS, next, &keys);
+    team_barrier();
   }
   GPU_UNROLL
   for (int i = 0; i < OWN_ROWS; i++)
     if (has_rows) softmax_row(scores, i, scale, memory);
   warp_barrier();
   NO_UNROLL
-  for (int first = 0; first < head.size; first += STEP_K) {
-    if (first > 0) {
-      team_barrier();
+  for (int first = 0;; first += STEP_K) {
+    if (has_rows && head.valid) {
+      multiply_probabilities_by_values(memory, &output);
       GPU_UNROLL
-      for (int i = 0; i < OWN_COPIES; i++)
-        store_values(memory, i, load_slice(head, VALUES, first, i));
-      team_barrier();
+      for (int item = 0; item < OWN_ROWS * OWN_VECTORS; item++) {
+        const int i = item / OWN_VECTORS, j = item % OWN_VECTORS;
+        store_output(head, own_square(i), first + own_key(j), get_accumulators(&output, i, j));
+      }
     }
-    if (!has_rows || !head.valid) continue;
-    multiply_probabilities_by_values(memory, &output);
-    GPU_UNROLL
-    for (int item = 0; item < OWN_ROWS * OWN_VECTORS; item++) {
-      const int i = item / OWN_VECTORS, j = item % OWN_VECTORS;
-      store_output(head, own_square(i), first + own_key(j), get_accumulators(&output, i, j));
-    }
+    if (first + STEP_K >= head.size) break;
+    load_copies(head, VALUES, first + STEP_K, &values);
+    team_barrier();
+    stage_values(&values, memory);
+    team_barrier();
   }
 }
 

@@ -6,7 +6,14 @@
 #include "offload/net/history.h"
 #include "src/core/random.h"
 
-enum { POSITIONS = 128, MOST_PLIES = 160 };
+enum { MOST_PLIES = 160 };
+
+// The products of channels need more positions than their ranges do. Only narrow towers have them.
+static int position_count(const Model *model) {
+  for (size_t i = 0; i < model->step_count; i++)
+    if (model->steps[i].operation == MEASURE && model->steps[i].statistics.has_products) return 256;
+  return 128;
+}
 
 // A random move. Captures are preferred, so that long games reach endings. With `shuffles` it takes
 // the move `earlier` back if it can, so that positions repeat. False if there is no move.
@@ -20,26 +27,26 @@ static bool choose_move(Random *random, Board board, bool shuffles, Move earlier
       return true;
     if (is_capture(board, *move)) captures[capture_count++] = moves[i];
   }
-  if (capture_count > 0 && random_below(random, 5) < 2)
+  if (capture_count > 0 && random_below(random, 10) < 3)
     *move = captures[random_below(random, capture_count)];
   else if (count > 0)
     *move = moves[random_below(random, count)];
   return count > 0;
 }
 
-// The end of a random game, whose length grows with `number`. Some have repetitions or a high
-// half-move clock, and some have no history, like a bare FEN.
-static void make_position(int number, int format, History *history) {
+// The end of a random game, whose length grows with its `number` among `count`. Some have
+// repetitions or a high half-move clock, and some have no history, like a bare FEN.
+static void make_position(int number, int count, int format, History *history) {
   Random random = {number};
   GamePosition game[MOST_PLIES + 1] = {{standard_start()}}, *last = game;
   Move played[2] = {0};
-  const int plies = number * MOST_PLIES / POSITIONS;
+  const int plies = number * MOST_PLIES / count;
   for (int ply = 0; ply < plies; ply++, last++) {
     Move *const move = &played[ply % 2];
     if (!choose_move(&random, last->board, number % 8 == 3 && plies - ply < 8, *move, move)) break;
     last[1] = position_after(last, *move);
   }
-  if (number % 16 == 7) last->clock = (uint16_t)(number * 100 / POSITIONS);
+  if (number % 16 == 7) last->clock = (uint16_t)(number * 100 / count);
   if (number % 4 == 1) last->previous = NULL, last->reversible_plies = 0;
   write_history(last, format, number % 16 == 5 ? RK_HISTORY_NO : RK_HISTORY_FEN_ONLY,
                 repeats_in_replay, history);
@@ -60,21 +67,21 @@ static ChannelStatistics *download_statistics(const Model *model) {
       free(all);
       return NULL;
     }
-    *next++ = (ChannelStatistics){numbers, s.width, s.has_covariances};
+    *next++ = (ChannelStatistics){numbers, s.width, s.has_products};
     numbers += statistics_bytes(s) / sizeof *numbers;
   }
   return all;
 }
 
 ChannelStatistics *calibrate(const Model *model) {
-  History *const histories = calloc(POSITIONS, sizeof *histories);
-  for (int i = 0; histories && i < POSITIONS; i++)
-    make_position(i, model->net->input_format, &histories[i]);
-  const History *const uploaded =
-      pool_upload(model->pool, histories, POSITIONS * sizeof *histories);
+  const int count = position_count(model);
+  History *const histories = calloc(count, sizeof *histories);
+  for (int i = 0; histories && i < count; i++)
+    make_position(i, count, model->net->input_format, &histories[i]);
+  const History *const uploaded = pool_upload(model->pool, histories, count * sizeof *histories);
   free(histories);
-  const Workspace space = allocate_workspace(model, POSITIONS);
+  const Workspace space = allocate_workspace(model, count);
   if (model->pool->failed) return NULL;
-  run_model(model->pool->device, model, &space, uploaded, POSITIONS);
+  run_model(model->pool->device, model, &space, uploaded, count);
   return download_statistics(model);
 }

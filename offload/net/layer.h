@@ -12,7 +12,10 @@
 #include "offload/net/instances.h"
 #include "offload/net/quantise.h"
 
-enum { NORM_UNROLL = OWN_VECTORS }; // fully, since the row is in registers
+enum {
+  NORM_UNROLL = OWN_VECTORS,
+  NORM_STORE_UNROLL = OWN_VECTORS
+}; // fully, since the row is in registers
 #include "offload/net/norm.h"
 
 enum { FUSES_NORM = GROUP_N == BLOCK_N };
@@ -81,9 +84,9 @@ INLINE void finish_runs(LayerOutput out, const Accumulators *d, Run run, BlockPa
                  epilogue.activation);
     if (epilogue.norm.channels > 0)
       layer_norm(epilogue.norm,
-                 (RowShare){row, DTYPE_FP32, OWN_VECTORS, VECTOR_SIZE, run.column, VECTOR_STRIDE,
-                            MMA_COLUMN_LANES},
-                 0, (Quantiser){0});
+                 &(RowShare){row, DTYPE_FP32, OWN_VECTORS, VECTOR_SIZE, run.column, VECTOR_STRIDE,
+                             MMA_COLUMN_LANES},
+                 1, (Quantiser){0});
     run.m = first_row + own_row_step(i);
     run.columns = own_columns(part, run.m < out.m ? out.n - run.column : 0);
     if (MMA_INTEGER && epilogue.quantiser.bytes) quantise_run(out, run, row);

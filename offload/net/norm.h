@@ -1,7 +1,8 @@
-// The layer norm of one row, which lanes of a warp share. norm.c applies it to rows in device
+// The layer norm of rows which lanes of a warp share. norm.c applies it to rows in device
 // memory, and layer.h to rows that are still in a GEMM's accumulators.
 //
-// The file that includes this one defines the constant NORM_UNROLL, for the loops over a row.
+// The file that includes this one defines the constants NORM_UNROLL and NORM_STORE_UNROLL, for the
+// loops that read a row and the one that writes it.
 #pragma once
 
 #include "offload/net/quantise.h"
@@ -15,8 +16,9 @@ typedef struct {
   Dtype dtype;
   int count, stride;
   int column, column_stride;
-  int lane_mask; // the bits of the lane number in which the row's lanes differ; a constant
-  bool unpadded; // so it needs no mask; a constant
+  int lane_mask;   // the bits of the lane number in which the row's lanes differ; a constant
+  bool unpadded;   // so it needs no mask; a constant
+  unsigned number; // of the row, for the gates and the quantiser
 } RowShare;
 
 INLINE Vector row_vector(RowShare row, int i) {
@@ -32,39 +34,70 @@ INLINE Vector norm_parameter(PackedNorm norm, int which, RowShare row, int i) {
                      DTYPE_FP32);
 }
 
-// Normalises the row in place. Only the gates and the quantiser need the row's `number`.
-INLINE void layer_norm(PackedNorm norm, RowShare row, unsigned number, Quantiser quantiser) {
-  const int square = (int)(number % 64);
-  float mean = 0, scale = 1;
-  if (norm.channels > 0) {
-    const float per_channel = fast_divide(1, (float)norm.channels);
-    Vector sum = {0}, squares = {0};
+// The rows that a thread can take together. They share their loads of the parameters.
+enum { MAX_NORM_ROWS = 4 };
+
+// Finds each row's mean, and the inverse of its deviation.
+INLINE void measure_rows(PackedNorm norm, const RowShare *rows, int count, float *means,
+                         float *scales) {
+  const RowShare first = rows[0];
+  const float per_channel = fast_divide(1, (float)norm.channels);
+  Vector sums[MAX_NORM_ROWS] = {0}, squares[MAX_NORM_ROWS] = {0};
 #pragma GCC unroll(NORM_UNROLL)
-    for (int i = 0; i < row.count; i++)
-      sum += row_vector(row, i) * norm_parameter(norm, NORM_MASK, row, i);
-    mean = lanes_sum(vector_sum(sum), row.lane_mask) * per_channel;
-#pragma GCC unroll(NORM_UNROLL)
-    for (int i = 0; i < row.count; i++) {
-      const Vector centred = (row_vector(row, i) - mean) * norm_parameter(norm, NORM_MASK, row, i);
-      squares += centred * centred;
-    }
-    const float variance = lanes_sum(vector_sum(squares), row.lane_mask) * per_channel;
-    scale = fast_rsqrt(variance + norm.epsilon);
-  }
-  // Clang does not unroll a loop of unknown length around the quantiser's inline assembly.
-  for (int first = 0; first < row.count; first += NORM_UNROLL) {
+  for (int i = 0; i < first.count; i++) {
     UNROLL
-    for (int step = 0; step < NORM_UNROLL; step++) {
-      const int i = first + step;
-      if (i >= row.count) continue;
-      Vector y = (row_vector(row, i) - mean) * scale * norm_parameter(norm, NORM_GAMMAS, row, i) +
-                 norm_parameter(norm, NORM_BETAS, row, i);
-      if (norm.gated)
-        y = y * norm_parameter(norm, NORM_GATES + 2 * square, row, i) +
-            norm_parameter(norm, NORM_GATES + 2 * square + 1, row, i);
-      store_vector(row.values, (size_t)i * row.stride, row.dtype, y);
-      if (quantiser.bytes)
-        store_quantised(quantiser, norm.width, number, row.column + i * row.column_stride, y);
+    for (int r = 0; r < count; r++)
+      sums[r] += row_vector(rows[r], i) * norm_parameter(norm, NORM_MASK, first, i);
+  }
+  UNROLL
+  for (int r = 0; r < count; r++)
+    means[r] = lanes_sum(vector_sum(sums[r]), first.lane_mask) * per_channel;
+#pragma GCC unroll(NORM_UNROLL)
+  for (int i = 0; i < first.count; i++) {
+    const Vector mask = norm_parameter(norm, NORM_MASK, first, i);
+    UNROLL
+    for (int r = 0; r < count; r++) {
+      const Vector centred = (row_vector(rows[r], i) - means[r]) * mask;
+      squares[r] += centred * centred;
     }
   }
+  UNROLL
+  for (int r = 0; r < count; r++)
+    scales[r] =
+        fast_rsqrt(lanes_sum(vector_sum(squares[r]), first.lane_mask) * per_channel + norm.epsilon);
+}
+
+// Writes vector number `i` of each row. All are read first, so a row may be given twice.
+INLINE void normalise_vectors(PackedNorm norm, const RowShare *rows, int count, int i,
+                              const float *means, const float *scales, Quantiser quantiser) {
+  const RowShare first = rows[0];
+  Vector y[MAX_NORM_ROWS];
+  UNROLL
+  for (int r = 0; r < count; r++) {
+    const int gates = NORM_GATES + 2 * (int)(rows[r].number % 64);
+    y[r] = (row_vector(rows[r], i) - means[r]) * scales[r] *
+               norm_parameter(norm, NORM_GAMMAS, first, i) +
+           norm_parameter(norm, NORM_BETAS, first, i);
+    if (norm.gated)
+      y[r] =
+          y[r] * norm_parameter(norm, gates, first, i) + norm_parameter(norm, gates + 1, first, i);
+  }
+  if (quantiser.bytes) {
+    const QuantiserColumns columns =
+        quantiser_columns(quantiser, norm.width, first.column + i * first.column_stride);
+    UNROLL
+    for (int r = 0; r < count; r++) store_quantised(columns, rows[r].number, y[r]);
+  }
+  UNROLL
+  for (int r = 0; r < count; r++)
+    store_vector(rows[r].values, (size_t)i * first.stride, first.dtype, y[r]);
+}
+
+// Normalises `count` rows in place, a constant. They differ only in their values and numbers.
+INLINE void layer_norm(PackedNorm norm, const RowShare *rows, int count, Quantiser quantiser) {
+  float means[MAX_NORM_ROWS] = {0}, scales[MAX_NORM_ROWS] = {1, 1, 1, 1};
+  if (norm.channels > 0) measure_rows(norm, rows, count, means, scales);
+#pragma GCC unroll(NORM_STORE_UNROLL)
+  for (int i = 0; i < rows[0].count; i++)
+    normalise_vectors(norm, rows, count, i, means, scales, quantiser);
 }

@@ -16,7 +16,7 @@ void quantise_rows(const Device *device, const void *values, int rows, int width
 #pragma omp parallel num_threads(TEAM_THREADS)
     for (int row = block * ROWS + warp_index(); row < rows && row / ROWS == block; row += WARPS)
       for (int column = lane_index() * VECTOR_SIZE; column < width; column += LANES * VECTOR_SIZE)
-        store_quantised((Quantiser){bytes, parameters}, width, row, column,
+        store_quantised(quantiser_columns((Quantiser){bytes, parameters}, width, column), row,
                         load_vector(values, (size_t)row * width + column, DTYPE_FP16));
   }
 }

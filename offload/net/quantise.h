@@ -12,11 +12,23 @@ INLINE void store_bytes(uint8_t *to, Vector vector) {
   *(Bytes *)to = bytes;
 }
 
-// Quantises the numbers from `column` on, in a row of `width`.
-INLINE void store_quantised(Quantiser quantiser, int width, size_t row, int column, Vector vector) {
-  store_bytes(quantiser.bytes + row * quantised_pitch(width) + column,
-              vector * load_vector(quantiser.parameters, column, DTYPE_FP32) +
-                  load_vector(quantiser.parameters, width + column, DTYPE_FP32));
+// What a quantiser has for one vector of columns.
+typedef struct {
+  uint8_t *bytes; // in the first row
+  int pitch;
+  Vector multipliers, zero_points;
+} QuantiserColumns;
+
+// From `column` on, in rows of `width`.
+INLINE QuantiserColumns quantiser_columns(Quantiser quantiser, int width, int column) {
+  return (QuantiserColumns){quantiser.bytes + column, quantised_pitch(width),
+                            load_vector(quantiser.parameters, column, DTYPE_FP32),
+                            load_vector(quantiser.parameters, width + column, DTYPE_FP32)};
+}
+
+INLINE void store_quantised(QuantiserColumns columns, size_t row, Vector vector) {
+  store_bytes(columns.bytes + row * columns.pitch,
+              vector * columns.multipliers + columns.zero_points);
 }
 
 // The same for one number.

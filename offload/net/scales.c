@@ -11,7 +11,7 @@
 enum { MISH_ZERO_POINT = 16 };
 
 // The bytes cover this many times the range that calibration found, or more.
-static const float HEADROOM = 1.35F;
+static const float HEADROOM = 1.25F;
 
 static float statistic(ChannelStatistics s, int row, int channel) {
   return s.numbers[row * s.width + channel];
@@ -149,9 +149,8 @@ bool quantise_layer(const Layer *layer, ChannelStatistics input, Activation acti
   scale_inputs(layer, input, columns, quantised);
 
   ErrorFeedback *const feedback =
-      input.has_covariances ? find_error_feedback(input, layer->inputs, quantised->quantiser)
-                            : NULL;
-  if (input.has_covariances && !feedback) return false;
+      input.has_products ? find_error_feedback(input, layer->inputs, quantised->quantiser) : NULL;
+  if (input.has_products && !feedback) return false;
   for (int output = 0; output < layer->outputs; output++)
     quantise_output(layer, output, columns, feedback, quantised);
   free(feedback);

@@ -44,9 +44,11 @@ INLINE void excite_board(SqueezeExcite se, const void *branch, int width, Dtype 
     activate_all((float *)values, SQUARES * VECTOR_SIZE, activation);
     UNROLL
     for (int i = 0; i < SQUARES; i++) store_vector(body, at + i * apart, dtype, values[i]);
+    if (!quantiser.bytes) continue;
+    const QuantiserColumns columns = quantiser_columns(quantiser, width, at % width);
     UNROLL
-    for (int i = 0; quantiser.bytes && i < SQUARES; i++)
-      store_quantised(quantiser, width, at / width + i * 64 / SQUARES, at % width, values[i]);
+    for (int i = 0; i < SQUARES; i++)
+      store_quantised(columns, at / width + i * 64 / SQUARES, values[i]);
   }
 }
 

@@ -123,7 +123,8 @@ const Case cases[] = {
 
     INT8("tower-40-se", 9, 2, 40, 8, 0, 1, POLICY_CONVOLUTION, RELU, true, true),
     INT8("tower-72", 7, 1, 72, 0, 0, 2, POLICY_ATTENTION, MISH, false, true),
-    INT8("tower-264-se", 3, 1, 264, 9, 0, 1, POLICY_ATTENTION, MISH, true, false),
+    // Its squeeze-excitation is too wide for the fused tower.
+    INT8("tower-72-unfused", 3, 2, 72, 260, 0, 1, POLICY_ATTENTION, MISH, true, false),
     INT8("encoder-2x35", 7, 2, 70, 0, 2, 1, POLICY_ATTENTION, RELU, false, false, ENCODERS_DENSE),
     INT8("encoder-2x32", 5, 2, 64, 0, 2, 1, POLICY_ATTENTION, MISH, true, true, ENCODERS_PLAIN, 300, .usual = true),
 

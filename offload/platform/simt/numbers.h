@@ -90,8 +90,24 @@ INLINE float fast_exp(float x) { return __nvvm_ex2_approx_ftz_f(x * (float)M_LOG
 INLINE float fast_divide(float x, float divisor) { return __nvvm_div_approx_ftz_f(x, divisor); }
 INLINE float fast_rsqrt(float x) { return __nvvm_rsqrt_approx_ftz_f(x); }
 #else
-// expf and sqrtf link on every target. The logarithm and tanh do not.
-INLINE float fast_exp(float x) { return expf(x); }
+// expf and sqrtf link on every target. The logarithm and tanh do not. On a CPU expf is a call,
+// which keeps its loop from being vectorised, so there e^x is 2^n e^r, with a Taylor series in the
+// small r.
+INLINE float fast_exp(float x) {
+  if (TARGET_GPU) return expf(x);
+  const float no_fraction = 0x1.8p23F, ln_2_high = 0x1.62e4p-1F, ln_2_low = 0x1.7f7d1cp-20F;
+  x = x < -88 ? -88 : x; // where the result becomes 0, and infinite
+  x = x > 89 ? 89 : x;
+  union {
+    float number;
+    uint32_t bits;
+  } power = {x * (float)M_LOG2E + no_fraction};
+  const float n = power.number - no_fraction, r = x - n * ln_2_high - n * ln_2_low;
+  power.bits = (power.bits + 127) << 23;
+  return power.number *
+         (1 + r * (1 + r * (1 / 2.0F + r * (1 / 6.0F + r * (1 / 24.0F + r * (1 / 120.0F +
+                                                                             r * (1 / 720.0F)))))));
+}
 INLINE float fast_divide(float x, float divisor) { return x / divisor; }
 INLINE float fast_rsqrt(float x) { return 1 / sqrtf(x); }
 #endif
