@@ -17,6 +17,7 @@ enum { BIAS_ROW, SCALE_ROW, EPILOGUE_ROW, INT8_ROWS = EPILOGUE_ROW + 2 };
 enum { STAGED_ROWS = !MMA_INTEGER ? 1 : STAGED_WEIGHTS ? INT8_ROWS : 0 };
 
 // Lives in team memory.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): only where it has no rows
 typedef struct {
   _Alignas(128) MmaVector a_ring[RING_VECTORS];
   BRing b_ring;

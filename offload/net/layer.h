@@ -155,6 +155,7 @@ void KERNEL(apply_layer)(const Device *device, GemmShape shape, const PackedLaye
   void *const weights = layer->weights, *const output = epilogue.output;
   float *const biases = layer->biases;
   const float *const parameters = epilogue.norm.parameters;
+  // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): only int8 reads it
   uint8_t *const bytes = epilogue.quantiser.bytes;
   const float *const multipliers = epilogue.quantiser.parameters;
   const int m = input.rows, n = layer->n, k = layer->k, taps = layer->taps, pitch = input.pitch;
