@@ -23,6 +23,7 @@ static void a_search_stops_when_its_best_move_cannot_change(void **state) {
   const rk_root_move second = root_move(2, 50, 0);
   assert_time(plan(&(TimeManager){1, 9}, 0.6, root_move(1, 440, 0.2F), second), 1);
   assert_time(plan(&(TimeManager){1, 9}, 0.6, root_move(1, 460, 0.2F), second), 0.6);
+  assert_time(plan(&(TimeManager){1, 9}, 0.6, root_move(1, 460, -0.2F), second), 1);
 
   // The speed of the first steps is no guide.
   assert_time(plan(&(TimeManager){1, 9}, 0.1, root_move(1, 5000, 0.2F), second), 1);

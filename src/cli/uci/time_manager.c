@@ -20,12 +20,16 @@ static bool has_better_rival(const rk_analysis *analysis) {
   return false;
 }
 
-// The best move's lead in visits over the others that are not proven to lose.
+// The best move's lead in visits over the others that are not proven to lose. The choice weighs
+// visits by value, so it has no sure lead over a visited move with a higher value.
 static double lead_of(const rk_analysis *analysis) {
   const rk_root_move *const moves = analysis->moves;
   double lead = INFINITY;
-  for (size_t i = 1; i < analysis->move_count; i++)
-    if (moves[i].score.mate >= 0) lead = fmin(lead, (double)moves[0].visits - moves[i].visits);
+  for (size_t i = 1; i < analysis->move_count; i++) {
+    if (moves[i].score.mate < 0) continue;
+    const bool better = moves[i].visits > 0 && moves[i].score.q > moves[0].score.q;
+    lead = fmin(lead, better ? 0 : (double)moves[0].visits - moves[i].visits);
+  }
   return lead;
 }
 

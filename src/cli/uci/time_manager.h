@@ -15,5 +15,6 @@ typedef struct {
 } TimeManager;
 
 // Takes the root's moves at time `now`, and gives the time at which to stop. That is `now` if no
-// move can reach the best one's visits in the time that it would get, at this many nodes a second.
+// move has a higher value than the best one, or can reach its visits in the time that it would get,
+// at this many nodes a second.
 double planned_time(TimeManager *manager, const rk_analysis *analysis, double now, double speed);
