@@ -3,15 +3,12 @@
 // Each move of ours is of one of four kinds:
 //
 //   calm      It gives no check, and changes no pin and no other piece's attack on the squares
-//   where
-//             their king could go. It may be a capture. The replies to all calm moves are summed at
-//             once: the king's in king_replies.h, and the rest in piece_replies.h.
+//             where their king could go. It may be a capture. The replies to all calm moves are
+//             summed at once: the king's in king_replies.h, and the rest in piece_replies.h.
 //   pin move  A slider's move that would be calm, but that it makes a pin or is made by a pinner.
-//   It
-//             is summed with the calm ones, and the pinned piece's moves are then corrected.
+//             It is summed with the calm ones, and the pinned piece's moves are then corrected.
 //   check     A piece's move that would be calm, but that this piece gives check. The king's
-//   replies
-//             are summed with the calm ones, and the captures and blocks are then counted.
+//             replies are summed with the calm ones, and the captures and blocks are then counted.
 //   loud      Any other. It is played, and its replies are counted in the usual way.
 //
 // The last three go into queues. The tests are conservative: they may class a move as loud that
