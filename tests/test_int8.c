@@ -109,22 +109,38 @@ TEST(a_narrow_body_stays_in_fp16_and_says_so) {
   rk_net_free(net);
 }
 
+static void assert_overflows(rk_net *net) {
+  rk_game *const game = parse(KIWIPETE, false);
+  rk_evaluator *evaluator;
+  rk_evaluation result;
+  assert_ok(
+      rk_evaluator_open(host, net, &(rk_eval_options){RK_PRECISION_INT8}, &evaluator, &message));
+  assert_refused(rk_evaluate(evaluator, (const rk_game *[]){game}, 1, &result, &message),
+                 RK_FAILURE, "overflows fp16");
+  rk_evaluator_close(evaluator);
+  rk_game_free(game);
+  rk_net_free(net);
+}
+
 // The first bias overflows fp16 alone, and the second calibration's fp32 too.
 TEST(an_overflow_is_reported) {
-  rk_game *const game = parse(KIWIPETE, false);
   for (int i = 0; i < 4; i++) {
     rk_net *const net = make_net(shapes[i / 2 * 2]);
     net->input.biases[0] = i % 2 ? 3e38F : 1e5F;
-    rk_evaluator *evaluator;
-    rk_evaluation result;
-    assert_ok(
-        rk_evaluator_open(host, net, &(rk_eval_options){RK_PRECISION_INT8}, &evaluator, &message));
-    assert_refused(rk_evaluate(evaluator, (const rk_game *[]){game}, 1, &result, &message),
-                   RK_FAILURE, "overflows fp16");
-    rk_evaluator_close(evaluator);
-    rk_net_free(net);
+    assert_overflows(net);
   }
-  rk_game_free(game);
+}
+
+// Attention's output is quantised, and no byte stands for an infinity or a NaN.
+TEST(an_overflow_in_attention_is_reported) {
+  for (int i = 0; i < 3; i++) {
+    rk_net *const net = make_net(shapes[2]);
+    const Encoder *const e = &net->stack.encoders[i % 2];
+    float *const numbers[] = {e->query.biases, e->value.biases + e->value.outputs - 1,
+                              e->smolgen.second_norm.betas};
+    *numbers[i] = 1e5F;
+    assert_overflows(net);
+  }
 }
 
 int int8_tests(void) {
@@ -133,6 +149,7 @@ int int8_tests(void) {
       cmocka_unit_test(dead_and_outlying_channels_cost_no_accuracy),
       cmocka_unit_test(a_narrow_body_stays_in_fp16_and_says_so),
       cmocka_unit_test(an_overflow_is_reported),
+      cmocka_unit_test(an_overflow_in_attention_is_reported),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -284,8 +284,8 @@ FAULTS = [
     Fault(
         "int8-head-column",
         "offload/net/attention.h",
-        "quantiser_columns(head.quantiser, head.width, column)",
-        "quantiser_columns(head.quantiser, head.width, channel)",
+        "quantiser_columns(quantiser, head.width, column)",
+        "quantiser_columns(quantiser, head.width, channel)",
     ),
     # Endgame tables
     Fault(

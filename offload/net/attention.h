@@ -20,7 +20,7 @@ typedef struct {
   int size, width;     // as in AttentionShape
   bool valid;          // false past the end of the batch, where nothing is stored
   bool aligned;        // the size is a multiple of STEP_K; a constant
-  Quantiser quantiser;
+  QuantisedOutput quantised;
   uint32_t number; // through the batch
   int heads;       // of each position
 } AttentionHead;
@@ -48,17 +48,20 @@ INLINE MmaVector load_slice(AttentionHead head, int which, int first, int i) {
 INLINE void quantise_output(AttentionHead head, int square, int channel, Vector vector) {
   const size_t row = (size_t)(head.number / head.heads) * 64 + square;
   const int column = (int)(head.number % head.heads) * head.size + channel;
+  const Quantiser quantiser = head.quantised.quantiser;
+  if (!isfinite(vector_sum(vector)))
+    store_number(head.quantised.skip, row * head.quantised.skip_width, DTYPE, NAN);
   if (head.aligned)
-    store_quantised(quantiser_columns(head.quantiser, head.width, column), row, vector);
+    store_quantised(quantiser_columns(quantiser, head.width, column), row, vector);
   else
     for (int e = 0; e < VECTOR_SIZE; e++)
       if (channel + e < head.size)
-        store_quantised_number(head.quantiser, head.width, row, column + e, vector[e]);
+        store_quantised_number(quantiser, head.width, row, column + e, vector[e]);
 }
 
 INLINE void store_output(AttentionHead head, int square, int channel, Vector vector) {
   const unsigned index = qkv_index(head, QUERIES, square, channel);
-  if (MMA_DTYPE_BITS == 16 && head.quantiser.bytes)
+  if (MMA_DTYPE_BITS == 16 && head.quantised.quantiser.bytes)
     quantise_output(head, square, channel, vector);
   else if (head.aligned)
     store_vector(head.qkv, index, DTYPE, vector);
@@ -175,7 +178,7 @@ INLINE void attend_head(AttentionHead head, HeadMemory *memory) {
 
 // Heads are numbered through the batch. Threads past the last compute it again, and store nothing.
 INLINE AttentionHead batch_head(AttentionShape shape, uint32_t wanted, uint32_t total, void *qkv,
-                                const void *smolgen, Quantiser quantiser, bool aligned) {
+                                const void *smolgen, QuantisedOutput quantised, bool aligned) {
   const uint32_t number = wanted < total ? wanted : total - 1;
   const size_t first = (size_t)(number / shape.heads) * 64 * 3 * shape.width +
                        number % shape.heads * shape.head_size;
@@ -186,7 +189,7 @@ INLINE AttentionHead batch_head(AttentionShape shape, uint32_t wanted, uint32_t 
       shape.width,
       wanted < total,
       aligned,
-      quantiser,
+      quantised,
       number,
       shape.heads};
 }
@@ -197,33 +200,35 @@ typedef struct {
 } AttentionMemory;
 
 INLINE void attend_heads(AttentionShape shape, uint32_t first, uint32_t total, void *qkv,
-                         const void *smolgen, Quantiser quantiser, AttentionMemory *memory) {
+                         const void *smolgen, QuantisedOutput quantised, AttentionMemory *memory) {
   const unsigned own = (unsigned)team_thread() / HEAD_THREADS;
   NO_UNROLL
   for (uint32_t i = 0; i < HEADS_PER_BLOCK && first + i < total; i += CONCURRENT_HEADS) {
     const uint32_t number = first + i + own;
     if (shape.head_size % STEP_K == 0)
-      attend_head(batch_head(shape, number, total, qkv, smolgen, quantiser, true),
+      attend_head(batch_head(shape, number, total, qkv, smolgen, quantised, true),
                   &memory->heads[own]);
     else
-      attend_head(batch_head(shape, number, total, qkv, smolgen, quantiser, false),
+      attend_head(batch_head(shape, number, total, qkv, smolgen, quantised, false),
                   &memory->heads[own]);
   }
 }
 
 void KERNEL(attend)(const Device *device, AttentionShape shape, uint32_t count, void *qkv,
-                    const void *smolgen, Quantiser quantiser) {
-  uint8_t *const bytes = quantiser.bytes;
-  const float *const multipliers = quantiser.parameters;
+                    const void *smolgen, QuantisedOutput quantised) {
+  uint8_t *const bytes = quantised.quantiser.bytes;
+  const float *const multipliers = quantised.quantiser.parameters;
+  void *const skip = quantised.skip;
+  const int skip_width = quantised.skip_width;
   const int heads = shape.heads, head_size = shape.head_size, width = shape.width;
   const uint32_t each = device->threads == 1 ? 1 : DEVICE_HEADS;
   const uint32_t total = count * heads, blocks = (total + each - 1) / each;
 #pragma omp target teams distribute LAUNCH(device, blocks, MMA_UNITS ? 3 : 2)                      \
-    is_device_ptr(qkv, smolgen, bytes, multipliers)
+    is_device_ptr(qkv, smolgen, bytes, multipliers, skip)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(AttentionMemory, memory)
 #pragma omp parallel num_threads(TEAM_THREADS)
     attend_heads((AttentionShape){heads, head_size, width}, block * HEADS_PER_BLOCK, total, qkv,
-                 smolgen, (Quantiser){bytes, multipliers}, &memory);
+                 smolgen, (QuantisedOutput){{bytes, multipliers}, skip, skip_width}, &memory);
   }
 }

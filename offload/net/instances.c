@@ -59,7 +59,7 @@ void run_tower(const Device *device, const GemmKernel *kernel, Tower tower,
 }
 
 void attend(const Device *device, AttentionShape shape, uint32_t count, Dtype dtype, void *qkv,
-            const void *smolgen, Quantiser quantiser) {
+            const void *smolgen, QuantisedOutput quantised) {
   TIMED_KERNEL(device);
-  BY_DTYPE[dtype].attend(device, shape, count, qkv, smolgen, quantiser);
+  BY_DTYPE[dtype].attend(device, shape, count, qkv, smolgen, quantised);
 }

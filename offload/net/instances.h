@@ -7,7 +7,7 @@
 typedef void LayerLauncher(const Device *device, GemmShape shape, const PackedLayer *layer,
                            LayerInput input, Epilogue epilogue);
 typedef void AttentionLauncher(const Device *device, AttentionShape shape, uint32_t count,
-                               void *qkv, const void *smolgen, Quantiser quantiser);
+                               void *qkv, const void *smolgen, QuantisedOutput quantised);
 typedef void TowerLauncher(const Device *device, const GemmKernel *kernel, Tower tower,
                            const History *histories, uint32_t count);
 

@@ -122,8 +122,16 @@ typedef struct {
   int width;            // of all heads, padded
 } AttentionShape;
 
+// Attention's output for a layer in int8. No byte stands for an infinity or a NaN, so a row that
+// has one gets a NaN in that layer's skip connection, from where the overflow reaches the outputs.
+typedef struct {
+  Quantiser quantiser;
+  void *skip; // rows of `skip_width`, in fp16
+  int skip_width;
+} QuantisedOutput;
+
 // A row of `qkv` has a square's queries, keys and values, `width` of each. The attention's output
 // replaces the queries, or is only quantised if there is a quantiser. `smolgen` is NULL, or has 64
 // x 64 numbers to add to each head's scores.
 void attend(const Device *device, AttentionShape shape, uint32_t count, Dtype dtype, void *qkv,
-            const void *smolgen, Quantiser quantiser);
+            const void *smolgen, QuantisedOutput quantised);

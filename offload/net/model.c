@@ -92,7 +92,10 @@ void run_model(const Device *device, const Model *model, const Workspace *space,
              quantiser);
       break;
     case NORMALISE: normalise(device, &step->norm, rows, dtype, output, quantiser); break;
-    case ATTEND: attend(device, step->attention, count, dtype, output, in[0], quantiser); break;
+    case ATTEND:
+      attend(device, step->attention, count, dtype, output, in[0],
+             (QuantisedOutput){quantiser, space->slots[step->inputs[1]], step->input_pitch});
+      break;
     case QUANTISE: quantise_rows(device, in[0], rows, step->width, quantiser); break;
     case MEASURE:
       measure_channels(device, (LayerInput){in[0], rows, step->input_pitch}, step->statistics);

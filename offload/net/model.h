@@ -34,7 +34,7 @@ typedef struct {
   int width; // of the output's rows
   Activation activation;
   Dtype output_dtype;
-  int input_pitch;        // of a layer
+  int input_pitch;        // of a layer, or of attention's second input
   PackedNorm norm;        // the step itself, or what follows its layer
   bool int8;              // the layer is in int8
   Slot bytes;             // gets the result quantised, unless it is NO_SLOT

@@ -50,8 +50,13 @@ static void add_encoder(Model *model, const Encoder *e, Tensor x, PackedLayer sm
   const Layer *const three[] = {&e->query, &e->key, &e->value};
   const Tensor t = add_layers(model, three, 3, x, WORK_A, (Options){.int8 = int8});
   const AttentionShape shape = {e->heads, e->query.outputs / e->heads, t.width / 3};
-  add_step(model,
-           (Step){ATTEND, WORK_A, {biased ? WORK_C : NO_SLOT}, 64, t.width, .attention = shape});
+  add_step(model, (Step){ATTEND,
+                         WORK_A,
+                         {biased ? WORK_C : NO_SLOT, x.slot},
+                         64,
+                         t.width,
+                         .input_pitch = x.width,
+                         .attention = shape});
   add_branch(model, &e->output, t, shape.width, &e->norm, x, int8);
   add_feed_forward(model, &e->feed_forward, x, int8);
 }
