@@ -1,18 +1,22 @@
 // Each case of diff's table, as a test of its own.
+#include "src/core/backend.h"
 #include "src/diff/diff.h"
 #include "tests/support.h"
 
 enum { POSITIONS = 100 };
 
 // A network case is slow on the CPU device, so it runs once there, and the host is left to builds
-// that have no device.
+// that have no device. In int8 it first evaluates hundreds of positions, for its calibration, which
+// is too slow even so. There the host stands in for a CPU device, and .ci/long runs that.
 static void check_case(void **state) {
   static rk_case_result outcome;
   const Case *const test = *state;
   const bool brief = device && test->work == WORK_NETWORK;
+  const bool calibrates = brief && test->precision == RK_PRECISION_INT8;
+  const rk_backend *const left_out = calibrates && !device->gpu ? device : host;
   const rk_diff_options options = {2, POSITIONS, .kinds = GAMES_ALL, .threads = 2, .once = brief};
   FOR_KERNEL_BACKENDS (backend) {
-    if (brief && backend == host) continue;
+    if (brief && backend == left_out) continue;
     assert_ok(run_case(test, backend, ref, &options, &outcome, &message));
     if (outcome.finding)
       fail_msg("%s: %s\n%s\n%s\n%s", rk_backend_name(backend), outcome.position.text,

@@ -122,7 +122,7 @@ class Diff(ProgramTest):
     def test_stockfish_agrees(self):
         rows = self.rows("--engine", STOCKFISH, "--positions=100")
         rows += self.rows("--engine", STOCKFISH, "--only=moves", "--chess960", "--positions=1000")
-        self.assertEqual([row["positions"] for row in rows], [100, 100, 100, 2, 1000])
+        self.assertEqual([row["positions"] for row in rows], [100, 100, 100, 2, 1, 1000])
         self.assertGreater(rows[-1]["features"]["chess960_castling"], 0)
         self.assertIn("engine: Stockfish", self.stderr)
 
