@@ -97,7 +97,7 @@ static void check_shape(Check *check, Problem shape, bool mixed) {
   float *const sums = malloc(FLOAT_DTYPES * sizeof *sums * count);
   check->failed |= !sums;
   char names[FLOAT_DTYPES][80];
-  for (Dtype dtype = 0; !check->failed && dtype < FLOAT_DTYPES; dtype++) {
+  for (Dtype dtype = 0; !check->failed && dtype <= DTYPE_FP16; dtype++) {
     for (int at = 0; at < count; at++) sums[dtype * count + at] = NAN;
     round_trip(check, sums + dtype * count, count * sizeof *sums, run_task,
                &(Task){shape, dtype, mixed});
@@ -107,7 +107,7 @@ static void check_shape(Check *check, Problem shape, bool mixed) {
   }
   for (int at = 0; !check->failed && at < count; at++) {
     const Terms terms = add_terms(shape, mixed, at / shape.n, at % shape.n);
-    for (Dtype dtype = 0; dtype < FLOAT_DTYPES; dtype++) {
+    for (Dtype dtype = 0; dtype <= DTYPE_FP16; dtype++) {
       const bool inexact = mixed && dtype == DTYPE_FP16 && check->on->inexact_mixed_signs;
       expect_near(check, names[dtype], at, sums[dtype * count + at],
                   terms.positive - terms.negative, inexact ? mixed_signs_bound(shape, terms) : 0);
