@@ -1,8 +1,9 @@
-// eval_rate NET [BACKEND [PRECISION [POSITIONS]]]
+// eval_rate NET [BACKEND [PRECISION [POSITIONS...]]]
 //
 // Times rk_evaluate from varied games in host memory to legal-move probabilities and values in
-// host memory, and checks a sample of the last timed results against the reference. On the host
-// each call is followed by an sgemm on each core, to compare their FLOP rates.
+// host memory, and checks a sample of the last timed results against the reference. It does so
+// for each number of positions in a call. On the host each call is followed by an sgemm on each
+// core, to compare their FLOP rates.
 #include <cblas.h>
 #include <omp.h>
 #include <stdio.h>
@@ -12,7 +13,7 @@
 #include "src/core/message.h"
 #include "src/diff/compare.h"
 
-enum { ROUNDS = 15, SETS = 4, CHECKED = 128, SIDE = 1536 };
+enum { ROUNDS = 15, SETS = 4, CHECKED = 128, SIDE = 1536, MAX_COUNTS = 64 };
 
 static const char *const PRECISIONS[] = {"auto", "fp32", "fp16", "int8"};
 
@@ -21,7 +22,7 @@ typedef struct {
   rk_backend *backend, *ref;
   rk_evaluator *timed, *reference;
   Games games; // SETS of them, taken in turn
-  size_t count;
+  size_t counts[MAX_COUNTS], most;
   rk_evaluation *results;
   float *matrices; // sgemm's input, and each core's output
 } Bench;
@@ -46,11 +47,16 @@ static rk_status prepare(Bench *b, int argc, char **argv, rk_message *message) {
   rk_precision precision = RK_PRECISION_AUTO;
   while (argc > 3 && precision <= RK_PRECISION_INT8 && strcmp(argv[3], PRECISIONS[precision]) != 0)
     precision++;
-  b->count = argc > 4 ? strtoul(argv[4], NULL, 10) : 2048;
-  if (argc < 2 || b->count == 0 || precision > RK_PRECISION_INT8)
+  bool valid = argc > 1 && argc < 4 + MAX_COUNTS && precision <= RK_PRECISION_INT8;
+  for (int i = 0; valid && (i == 0 || 4 + i < argc); i++) {
+    b->counts[i] = argc > 4 ? strtoul(argv[4 + i], NULL, 10) : 2048;
+    if (b->counts[i] > b->most) b->most = b->counts[i];
+    valid = b->counts[i] > 0;
+  }
+  if (!valid)
     return failure(message, RK_BAD_INPUT,
-                   "usage: eval_rate NET [device|host [fp32|fp16|int8 [POSITIONS]]]");
-  b->results = calloc(b->count, sizeof *b->results);
+                   "usage: eval_rate NET [device|host [fp32|fp16|int8 [POSITIONS...]]]");
+  b->results = calloc(b->most, sizeof *b->results);
   if (host) b->matrices = malloc((omp_get_num_procs() + 1) * sizeof(float) * SIDE * SIDE);
   for (int i = 0; b->matrices && i < SIDE * SIDE; i++) b->matrices[i] = (float)(i % 97 - 48) / 64;
   rk_status status = b->results && (b->matrices || !host) ? rk_net_load(argv[1], &b->net, message)
@@ -65,17 +71,17 @@ static rk_status prepare(Bench *b, int argc, char **argv, rk_message *message) {
         rk_evaluator_open(b->backend, b->net, &(rk_eval_options){precision}, &b->timed, message);
   if (status == RK_OK)
     status = rk_evaluator_open(b->ref, b->net, &(rk_eval_options){0}, &b->reference, message);
-  if (status == RK_OK) status = random_games(1, GAMES_PLAYED, SETS * b->count, &b->games, message);
+  if (status == RK_OK) status = random_games(1, GAMES_PLAYED, SETS * b->most, &b->games, message);
   return status;
 }
 
-static rk_status measure(Bench *b, rk_message *message) {
+static rk_status measure(Bench *b, size_t count, rk_message *message) {
   double seconds[ROUNDS], sgemm[ROUNDS] = {0};
   const rk_game *const *games = NULL;
   for (int round = -SETS; round < ROUNDS; round++) {
-    games = game_list(b->games) + (round + SETS) % SETS * b->count;
+    games = game_list(b->games) + (round + SETS) % SETS * count;
     const double start = omp_get_wtime();
-    const rk_status status = rk_evaluate(b->timed, games, b->count, b->results, message);
+    const rk_status status = rk_evaluate(b->timed, games, count, b->results, message);
     if (status != RK_OK) return status;
     if (round >= 0) seconds[round] = omp_get_wtime() - start;
     if (round >= 0 && b->matrices) sgemm[round] = sgemm_rate(b->matrices);
@@ -85,11 +91,11 @@ static rk_status measure(Bench *b, rk_message *message) {
 
   Comparison check = {0};
   const rk_precision precision = rk_evaluator_precision(b->timed);
-  const size_t checked = b->count < CHECKED ? b->count : CHECKED;
+  const size_t checked = count < CHECKED ? count : CHECKED;
   const rk_game *sample[CHECKED];
   rk_evaluation expected[CHECKED];
   // The sample runs from the last position down, in even strides.
-  const size_t last = b->count - 1, stride = b->count / checked;
+  const size_t last = count - 1, stride = count / checked;
   for (size_t i = 0; i < checked; i++) sample[i] = games[last - i * stride];
   const rk_status status = rk_evaluate(b->reference, sample, checked, expected, message);
   if (status != RK_OK) return status;
@@ -98,12 +104,12 @@ static rk_status measure(Bench *b, rk_message *message) {
   for (size_t i = 0; i < checked; i++)
     compare_evaluation(sample[i], &b->results[last - i * stride], &expected[i], tolerance, &check);
   if (check.different) return failure(message, RK_FAILURE, "wrong result: %s", check.detail.text);
-  const double rate = (double)b->count / seconds[ROUNDS / 2];
+  const double rate = (double)count / seconds[ROUNDS / 2];
   printf("%s (%s), %s, %zu a call: %.0f positions/s, %.4g TFLOP/s; median %.3f ms, range %.3f to "
          "%.3f; "
          "largest error %.2g\n",
          rk_backend_name(b->backend), rk_backend_description(b->backend), PRECISIONS[precision],
-         b->count, rate, rate * (double)rk_net_describe(b->net).flops / 1e12,
+         count, rate, rate * (double)rk_net_describe(b->net).flops / 1e12,
          1e3 * seconds[ROUNDS / 2], 1e3 * seconds[0], 1e3 * seconds[ROUNDS - 1], check.worst);
   if (b->matrices)
     printf("sgemm (%s): %.4g TFLOP/s, of which the network makes %.0f%%\n", openblas_get_corename(),
@@ -116,7 +122,8 @@ int main(int argc, char **argv) {
   Bench bench = {0};
   rk_message message;
   rk_status status = prepare(&bench, argc, argv, &message);
-  if (status == RK_OK) status = measure(&bench, &message);
+  for (const size_t *count = bench.counts; status == RK_OK && *count > 0; count++)
+    status = measure(&bench, *count, &message);
   if (status != RK_OK) fprintf(stderr, "eval_rate: %s\n", message.text);
   free_games(bench.games);
   free(bench.results);
