@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # deep_counts.sh ROOKERY [NAME...]: the deep counts of docs/performance.md on a GPU, once each, and
-# each checked against its published count. With no names, all but start-12 and unique-10.
+# each checked against its published count, but for kiwipete-10, which has only Rookery's own.
+# With no names, all but that one, start-12 and unique-10.
 set -euo pipefail
 rookery=$1
 shift
@@ -38,6 +39,11 @@ for name; do
   start-12) measure '"nodes": "62854969236701747"' perft 12 ;;
   kiwipete-8) measure '"nodes": "15493944087984"' perft 8 --fen "$kiwipete" ;;
   kiwipete-9) measure '"nodes": "708027759953502"' perft 9 --fen "$kiwipete" ;;
+  kiwipete-10)
+    checkpoint=$(mktemp)
+    trap 'rm -f "$checkpoint"' EXIT
+    measure '"nodes": "29344805396643919"' perft 10 --fen "$kiwipete" --checkpoint "$checkpoint"
+    ;;
   unique-9) measure "$plies_9]" unique 9 ;;
   unique-9-small) measure "$plies_9]" unique 9 --memory 6G ;;
   unique-10) measure "$plies_9, \"85375278064\"]" unique 10 ;;
