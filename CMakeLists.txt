@@ -100,7 +100,8 @@ add_library(librookery STATIC ${parser_sources}
   src/backend.c
   src/core/build.c src/core/endgame_table.c
   src/bench/bench.c src/bench/endgames.c src/bench/public.c src/bench/search.c src/bench/workloads.c
-  src/diff/answers.c src/diff/ask.c src/diff/cases.c src/diff/compare.c src/diff/diagnose.c src/diff/diff.c
+  src/diff/answers.c src/diff/ask.c src/diff/batch_sizes.c src/diff/cases.c src/diff/compare.c
+  src/diff/diagnose.c src/diff/diff.c
   src/diff/endgames.c src/diff/engine.c src/diff/engine_output.c src/diff/engine_suite.c
   src/diff/features.c src/diff/games.c src/diff/placement.c src/diff/public.c
   src/diff/recording.c src/diff/round.c src/diff/rounding.c

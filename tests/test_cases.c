@@ -11,7 +11,7 @@ enum { POSITIONS = 100 };
 static void check_case(void **state) {
   static rk_case_result outcome;
   const Case *const test = *state;
-  const bool brief = device && test->work == WORK_NETWORK;
+  const bool brief = device && test->precision != RK_PRECISION_AUTO;
   const bool calibrates = brief && test->precision == RK_PRECISION_INT8;
   const rk_backend *const left_out = calibrates && !device->gpu ? device : host;
   const rk_diff_options options = {2, POSITIONS, .kinds = GAMES_ALL, .threads = 2, .once = brief};
@@ -21,7 +21,7 @@ static void check_case(void **state) {
     if (outcome.finding)
       fail_msg("%s: %s\n%s\n%s\n%s", rk_backend_name(backend), outcome.position.text,
                outcome.detail.text, outcome.smallest.text, outcome.diagnosis.text);
-    if (test->check)
+    if (checks_itself(test))
       assert_true(outcome.compared > 0);
     else
       assert_int_equal(outcome.compared, case_share(test, POSITIONS));

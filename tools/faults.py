@@ -284,8 +284,8 @@ FAULTS = [
     Fault(
         "int8-head-column",
         "offload/net/attention.h",
-        "quantiser_columns(quantiser, head.width, column)",
-        "quantiser_columns(quantiser, head.width, channel)",
+        "head.column + first + own_column(head, j));",
+        "first + own_column(head, j));",
     ),
     # Endgame tables
     Fault(

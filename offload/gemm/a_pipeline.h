@@ -90,6 +90,12 @@ INLINE Vector staged_skip(const MmaVector *vector) {
   return load_vector(vector, 0, MMA_UNITS ? DTYPE_FP16 : DTYPE_FP32);
 }
 
+// The columns of a block's skip connection that are staged. A norm in the epilogue reads all the
+// accumulators, but a GEMM among other steps has none.
+INLINE int skip_columns(const Gemm *gemm, BlockSequence blocks) {
+  return gemm->wait ? blocks.width : BLOCK_N;
+}
+
 INLINE void set_source(APipeline *p, const Gemm *gemm, BlockSequence blocks, int block_row,
                        bool skip) {
   const unsigned thread = reread_team_thread();
@@ -102,7 +108,7 @@ INLINE void set_source(APipeline *p, const Gemm *gemm, BlockSequence blocks, int
   p->pitch_bytes = (skip ? gemm->b.n : gemm->a_pitch) * size;
   p->from = (const char *)(skip ? gemm->skip : gemm->a) + (ptrdiff_t)row * p->pitch_bytes +
             channel * size;
-  p->slices_left = divide_up(skip ? BLOCK_N : gemm->b.k, SLICE_K);
+  p->slices_left = divide_up(skip ? skip_columns(gemm, blocks) : gemm->b.k, SLICE_K);
   p->rows_left = gemm->m - row;
   p->channels_left = (skip ? end_column : gemm->b.k) - channel;
 }

@@ -28,59 +28,92 @@ enum {
   SLICE_VECTORS = STEP_K / VECTOR_SIZE, // in a row
   OWN_COPIES = 64 * SLICE_VECTORS / HEAD_THREADS,
 
-  // In vectors. The padding spreads a column over the memory banks.
-  QUERY_PITCH = SLICE_VECTORS + 1,
-  PROBABILITY_PITCH = 64 / VECTOR_SIZE + 1,
+  // In vectors. A square's row has its scores, its queries, and its keys and values if the family
+  // can load B from a tile. The padding spreads the vectors that a warp reads together over the
+  // banks: eight rows of a rank, or for the keys two rows in each of four ranks.
+  SCORE_ROW_VECTORS = 64 / VECTOR_SIZE,
+  ROW_PITCH = SCORE_ROW_VECTORS + (MMA_B_FROM_TILE ? 3 : 1) * SLICE_VECTORS + 1,
+  RANK_PITCH = 8 * ROW_PITCH + 2 * MMA_B_FROM_TILE,
 };
 
-// Lives in team memory. The keys and the values are in two parts, of 32 squares each.
+// The scores are smolgen's at first, and then the probabilities.
+typedef enum { QUERIES, KEYS, VALUES, SCORES } Operand;
+
+// Lives in team memory. It has one slice of the queries, of the keys and of the values.
 typedef struct {
-  MmaVector queries[64 * QUERY_PITCH], probabilities[64 * PROBABILITY_PITCH];
-  _Alignas(Vector) MmaElement keys[2][STEP_WEIGHTS], values[2][STEP_WEIGHTS];
+  MmaVector rows[8 * RANK_PITCH];
+
+  // Keys and values that are not in the rows, as packed weights, with a step for each 32 squares.
+  _Alignas(Vector) MmaElement packed[2][2][MMA_B_FROM_TILE ? 1 : STEP_WEIGHTS];
 } HeadMemory;
 
-INLINE SharedTile row_major_tile(const MmaVector *first, int pitch) {
-  return (SharedTile){first, 0, pitch, 8 * pitch, 64 * pitch, .k_stride = 1};
+INLINE SharedTile operand_tile(const HeadMemory *memory, Operand which) {
+  const int first = which == SCORES ? 0 : SCORE_ROW_VECTORS + (int)which * SLICE_VECTORS;
+  return (SharedTile){memory->rows + first, 0, ROW_PITCH, RANK_PITCH, .k_stride = 1};
+}
+
+// The step of packed keys or values that has a square.
+INLINE MmaElement *packed_step(const HeadMemory *memory, Operand which, unsigned square) {
+  return (MmaElement *)memory->packed[which - KEYS][square / STEP_K];
 }
 
 // The first row of this thread's group, which is past 63 if the group has none.
 INLINE int group_row(void) {
-  return (int)(reread_team_thread() % HEAD_THREADS / MMA_THREADS * GROUP_M);
+  return (int)((unsigned)team_thread() % HEAD_THREADS / MMA_THREADS * GROUP_M);
 }
 
-// The square, and the first channel within a slice, of this thread's copy number `i`.
+// The square, and the first column within a slice, of this thread's copy number `i`.
 INLINE unsigned copy_item(int i) { return reread_team_thread() % HEAD_THREADS + i * HEAD_THREADS; }
 INLINE unsigned copy_square(int i) { return copy_item(i) / SLICE_VECTORS; }
-INLINE unsigned copy_channel(int i) { return copy_item(i) % SLICE_VECTORS * VECTOR_SIZE; }
+INLINE unsigned copy_column(int i) { return copy_item(i) % SLICE_VECTORS * VECTOR_SIZE; }
 
-// These three store copy number `i` of a slice.
-INLINE void store_queries(HeadMemory *memory, int i, MmaVector vector) {
-  *tile_vector(row_major_tile(memory->queries, QUERY_PITCH), copy_square(i), copy_channel(i)) =
-      vector;
+// Whether an operand's vectors stay whole in team memory, so that they can be copied there as
+// bytes.
+INLINE bool is_tile(Operand which) {
+  return MMA_B_FROM_TILE || which == QUERIES || which == SCORES;
 }
 
-INLINE void store_keys(HeadMemory *memory, int i, MmaVector vector) {
+INLINE void store_operand(HeadMemory *memory, Operand which, unsigned square, unsigned column,
+                          MmaVector vector) {
+  if (is_tile(which)) {
+    *tile_vector(operand_tile(memory, which), square, column) = vector;
+    return;
+  }
   MmaElement *const first =
-      &memory->keys[copy_square(i) / 32][panel_index(copy_channel(i), copy_square(i) % 32)];
+      packed_step(memory, which, square) +
+      (which == KEYS ? panel_index(column, square % STEP_K) : panel_index(square % STEP_K, column));
   UNROLL
-  for (int e = 0; e < VECTOR_SIZE; e++) first[panel_index(e, 0)] = vector[e];
+  for (int e = 0; e < VECTOR_SIZE; e++)
+    first[which == KEYS ? panel_index(e, 0) : panel_index(0, e)] = vector[e];
 }
 
-INLINE void store_values(HeadMemory *memory, int i, MmaVector vector) {
-  MmaElement *const first =
-      &memory->values[copy_square(i) / 32][panel_index(copy_square(i) % 32, copy_channel(i))];
+// The keys or the values of the 32 squares from `square` on, for the pass that starts at their
+// column `n`.
+INLINE StepWeights fetch_operand(const HeadMemory *memory, Operand which, unsigned square,
+                                 unsigned n) {
+  if (!MMA_B_FROM_TILE)
+    return fetch_weights(packed_step(memory, which, square) + panel_index(0, n), true,
+                         PASS_COLUMNS);
+  StepWeights b = {.columns = PASS_COLUMNS};
   UNROLL
-  for (int e = 0; e < VECTOR_SIZE; e++) first[panel_index(0, e)] = vector[e];
+  for (unsigned k = 0; k < STEP_K; k += MMA_K) {
+    const SharedTile rows =
+        tile_from_row(operand_tile(memory, which), square + (which == KEYS ? 0 : k));
+    b.fragments[k / MMA_K][0] =
+        mma_load_b_tile(tile_from_k(rows, which == KEYS ? k : 0), which == KEYS);
+  }
+  return b;
 }
 
-// d += this group's rows of a[][first_k .. first_k + STEP_K] * b
-INLINE void multiply_rows(Accumulators *d, SharedTile a, unsigned first_k, const MmaElement *b) {
+// Adds one step of Q * K^T or of P * V to this group's rows. `b` is KEYS or VALUES.
+INLINE void multiply_rows(Accumulators *d, const HeadMemory *memory, Operand b, unsigned square) {
+  const SharedTile a = operand_tile(memory, b == KEYS ? QUERIES : SCORES);
   for (int n = 0; n < GROUP_N / PASS_COLUMNS; n++) {
-    const StepWeights weights =
-        fetch_weights(b + panel_index(0, n * PASS_COLUMNS), true, PASS_COLUMNS);
+    const StepWeights weights = fetch_operand(memory, b, square, n * PASS_COLUMNS);
     for (int m = 0; m < GROUP_M / PASS_ROWS; m++) {
       RegisterTile tile = d->passes[m][n];
-      multiply_step(&tile, tile_from_row(a, group_row() + m * PASS_ROWS), first_k, &weights, 0);
+      multiply_step(&tile, tile_from_row(a, group_row() + m * PASS_ROWS), b == KEYS ? 0 : square,
+                    &weights, 0);
       d->passes[m][n] = tile;
     }
   }
@@ -89,14 +122,7 @@ INLINE void multiply_rows(Accumulators *d, SharedTile a, unsigned first_k, const
 // Adds the slice that is in team memory to the scores for keys 0 to 31, and for keys 32 to 63.
 INLINE void multiply_queries_by_keys(const HeadMemory *memory, Accumulators scores[2]) {
   GPU_UNROLL
-  for (int part = 0; part < 2; part++)
-    multiply_rows(&scores[part], row_major_tile(memory->queries, QUERY_PITCH), 0,
-                  memory->keys[part]);
-}
-
-INLINE void store_probabilities(HeadMemory *memory, int row, int key, Vector probabilities) {
-  *tile_vector(row_major_tile(memory->probabilities, PROBABILITY_PITCH), row, key) =
-      to_operand(probabilities, DTYPE_FP32);
+  for (int part = 0; part < 2; part++) multiply_rows(&scores[part], memory, KEYS, part * 32);
 }
 
 // The output's channels for the slice of values that is in team memory. A group reads only the
@@ -104,7 +130,11 @@ INLINE void store_probabilities(HeadMemory *memory, int row, int key, Vector pro
 INLINE void multiply_probabilities_by_values(const HeadMemory *memory, Accumulators *output) {
   *output = (Accumulators){0};
   GPU_UNROLL
-  for (int part = 0; part < 2; part++)
-    multiply_rows(output, row_major_tile(memory->probabilities, PROBABILITY_PITCH), part * 32,
-                  memory->values[part]);
+  for (int part = 0; part < 2; part++) multiply_rows(output, memory, VALUES, part * 32);
+}
+
+// A thread's vector number `j` in its own row number `i` of that output, times `factor`.
+INLINE Vector output_vector(const Accumulators *output, int i, int j, float factor) {
+  const MmaVector own = to_operand(get_accumulators(output, i, j) * factor, DTYPE_FP32);
+  return __builtin_convertvector(mma_order_columns(own), Vector);
 }

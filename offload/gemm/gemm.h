@@ -21,7 +21,15 @@ typedef struct {
   bool persistent;      // one team for each multiprocessor should compute block after block
   bool whole_rows;      // the epilogue gets all block_n columns of a row in one warp
   int a_offset;         // MMA_A_OFFSET
+  int narrow_widths;    // the layer kernel's blocks can be 32 * i wide, for each bit i
 } GemmShape;
+
+// The number of sequences of blocks that a GEMM is divided into, for so many teams: a multiple of
+// the columns of blocks. Each team takes one, unless there are fewer teams.
+static inline int count_sequences(int down, int across, int teams) {
+  const int most = teams > across ? teams / across : 1;
+  return (down < most ? down : most) * across;
+}
 
 // Weights in device memory as a network's file has them: [outputs][inputs][taps], in fp32. For
 // int8 they are whole numbers.

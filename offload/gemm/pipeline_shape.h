@@ -10,13 +10,15 @@
 //
 // The last gains nothing from its pipeline, which is there so that tests run it with no GPU.
 // wgmma's blocks are narrower where that wastes fewer columns, as for 320 or 384 outputs. In
-// int8 wgmma has one stage less, which makes room for the scales.
+// int8 wgmma has one stage less, which makes room for the scales. Narrow blocks have more stages of
+// weights, in the same room.
 #pragma once
 
 #define MMA_MAX_N 256
 #include "offload/gemm/gemm.h"
 #include "offload/gemm/halo.h"
 #include "offload/platform/simt/async_copy.h"
+#include "offload/platform/simt/grid_barrier.h"
 
 enum {
   PIPELINE_TEST = !TARGET_GPU && TEAM_THREADS > 1,
@@ -71,9 +73,13 @@ typedef struct {
   const void *skip;           // [m][n], or NULL. The epilogue may overwrite it
   Dtype dtype;                // of `skip`, and of A unless that is in int8; a constant
   const float *epilogue_rows; // in int8, NULL or two rows of n numbers for the epilogue
+
+  // For a GEMM among other steps in one launch, whose A and skip connection other teams write
+  // meanwhile. Otherwise it is NULL, a constant.
+  const GridWait *wait;
 } Gemm;
 
-// The columns that count in a block.
+// The columns that count in a block, unless it is narrowed.
 INLINE int block_width(const Gemm *gemm) {
   return STAGED_WEIGHTS ? panel_width(gemm->b.n) : BLOCK_N;
 }
@@ -81,5 +87,5 @@ INLINE int block_width(const Gemm *gemm) {
 // The blocks that a team computes without draining its pipeline. They are in one column of blocks.
 typedef struct {
   int first_row, row_stride, column;
-  int width; // block_width()
+  int width;
 } BlockSequence;

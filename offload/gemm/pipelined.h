@@ -55,20 +55,23 @@ typedef void (*GemmEpilogue)(const void *context, const Accumulators *d, int row
                              BlockPart part);
 
 INLINE GemmShape gemm_shape(void) {
-  return (GemmShape){BLOCK_M,           BLOCK_N,    SLICE_K * MMA_PACKING,
-                     sizeof(MmaWeight), PERSISTENT, GROUP_N == BLOCK_N,
-                     MMA_A_OFFSET};
+#define WIDTH_BIT(WIDTH) 1 << (WIDTH) / CHANNEL_MULTIPLE |
+  return (GemmShape){BLOCK_M,
+                     BLOCK_N,
+                     SLICE_K * MMA_PACKING,
+                     sizeof(MmaWeight),
+                     PERSISTENT,
+                     GROUP_N == BLOCK_N,
+                     MMA_A_OFFSET,
+                     MMA_NARROWS(WIDTH_BIT) 0};
 }
 
-// The number of sequences of blocks that a GEMM is divided into: a multiple of the columns of
-// blocks. Each team takes one, unless there are fewer teams. The host calls it.
+// The sequences of a GEMM that has a launch to itself. The host calls it.
 static inline int sequence_count(const Device *device, GemmShape shape, int m,
                                  const PackedLayer *layer) {
   if (device->threads == 1) return host_sequence_count(device->teams, m, layer);
   const int down = divide_up(m, shape.block_m), across = divide_up(layer->n, shape.block_n);
-  const int teams = shape.persistent ? device->card.units : device->teams;
-  const int most = teams > across ? teams / across : 1;
-  return (down < most ? down : most) * across;
+  return count_sequences(down, across, shape.persistent ? device->card.units : device->teams);
 }
 
 // The row, in the team's block, of a thread's first accumulators, and the way from there to its own
@@ -106,6 +109,7 @@ INLINE void start_pipeline(Pipeline *p, BlockSequence blocks) {
   }
   async_team_barrier();
   start_b_pipeline(&p->b, gemm, blocks, blocks.column + group_column());
+  if (gemm->wait) grid_wait(*gemm->wait);
   start_a_pipeline(&p->a, gemm, blocks, p->memory->a_ring);
   for (int row = 0; row < STAGED_ROWS; row++)
     for (int i = 0, at = team_thread(); i < OWN_COLUMNS && at < BLOCK_N; i++, at += TEAM_THREADS)
@@ -161,7 +165,9 @@ INLINE void add_skip(Pipeline *p, int block_row, Accumulators *d) {
       }
       set_accumulators(d, i, j, get_accumulators(d, i, j) + skip);
     }
-    if (STAGED_SKIP && (j + 1) * VECTOR_STRIDE % SLICE_K == 0) {
+    // Past a narrow block's last slice, accumulators that are never stored get any numbers.
+    const int next = (j + 1) * VECTOR_STRIDE;
+    if (STAGED_SKIP && next % SLICE_K == 0 && next - SLICE_K < skip_columns(gemm, p->blocks)) {
       advance_slice(&p->a);
       refill_stage(&p->a, gemm, p->blocks);
     }
@@ -219,7 +225,7 @@ INLINE void run_main_loop(Pipeline *p, int block_row, int taps, int width, Accum
       advance_slice(&p->a);
     else if (STAGED_WEIGHTS)
       team_barrier();
-    advance_weights(&p->b, count);
+    advance_weights(&p->b, count, width);
     if (tap == 0) refill_stage(&p->a, p->gemm, p->blocks);
   } while ((left -= count) > 0);
   mma_wait(registers, PASS_ACCUMULATORS);
@@ -264,12 +270,12 @@ INLINE void compute_block(Pipeline *p, int block_row, GemmEpilogue epilogue, con
            p->blocks.column + group_column() + mma_first_column(), p->part);
 }
 
-// Computes the share of one of `teams` teams. All its threads call it.
-INLINE void pipelined_gemm(const Gemm *gemm, int sequences, int team, int teams, GemmMemory *memory,
-                           GemmEpilogue epilogue, const void *context) {
-  const int across = divide_up(gemm->b.n, BLOCK_N);
+// Computes the share of one of `teams` teams, in blocks of `width` columns. All its threads call
+// it.
+INLINE void pipelined_gemm(const Gemm *gemm, int width, int sequences, int team, int teams,
+                           GemmMemory *memory, GemmEpilogue epilogue, const void *context) {
+  const int across = divide_up(gemm->b.n, gemm->wait ? width : BLOCK_N);
   const int parts = parts_of_block(sequences, gemm->m, across), whole = sequences / parts;
-  const int width = block_width(gemm);
   Pipeline p = {gemm, memory, .part = {.columns = width}};
   open_b_pipeline(&p.b, &memory->b_ring);
   if (gemm->b.taps > 1) clear_team_memory(memory->a_ring, RING_VECTORS, gemm->b.zero_point);

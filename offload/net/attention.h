@@ -8,190 +8,234 @@
 #include "offload/gemm/attention_products.h"
 #include "offload/net/instances.h"
 #include "offload/net/quantise.h"
+#include "offload/platform/simt/async_copy.h"
 
 // The heads in one iteration of the distribute loop. The host takes one, so that a single position
 // is work for more of its threads.
 enum { DEVICE_HEADS = 2, HEADS_PER_BLOCK = TEAM_THREADS == 1 ? 1 : DEVICE_HEADS };
+
+// The arguments of a launch. Heads are numbered through the batch, which has `total`.
+typedef struct {
+  AttentionShape shape;
+  uint32_t total;
+  void *qkv;
+  const void *smolgen;
+  QuantisedOutput quantised;
+} AttentionBatch;
 
 // One head of one position.
 typedef struct {
   void *qkv;           // its first query
   const void *smolgen; // its [64][64], or NULL
   int size, width;     // as in AttentionShape
-  bool valid;          // false past the end of the batch, where nothing is stored
+  bool valid;          // false past the end of the batch, where threads only go through barriers
   bool aligned;        // the size is a multiple of STEP_K; a constant
   QuantisedOutput quantised;
-  uint32_t number; // through the batch
-  int heads;       // of each position
+  uint32_t position;
+  int column;              // its first, in a row of the output
+  int own_row, own_column; // of this thread's first accumulator
 } AttentionHead;
 
-enum { QUERIES, KEYS, VALUES };
+INLINE unsigned own_head(void) { return (unsigned)team_thread() / HEAD_THREADS; }
 
-INLINE unsigned qkv_index(AttentionHead head, int which, unsigned square, unsigned channel) {
+// This thread's head, of the CONCURRENT_HEADS from number `first` on.
+INLINE AttentionHead batch_head(const AttentionBatch *batch, uint32_t first, bool aligned) {
+  const AttentionShape shape = batch->shape;
+  const bool valid = first + own_head() < batch->total;
+  const uint32_t number = valid ? first + own_head() : 0, position = number / shape.heads;
+  const int column = (int)(number % shape.heads) * shape.head_size;
+  const char *const smolgen = batch->smolgen;
+  return (AttentionHead){(char *)batch->qkv + ((size_t)position * (64 * 3 * shape.width) + column) *
+                                                  dtype_size(DTYPE),
+                         smolgen ? smolgen + (size_t)number * 64 * 64 * dtype_size(DTYPE) : NULL,
+                         shape.head_size,
+                         shape.width,
+                         valid,
+                         aligned,
+                         batch->quantised,
+                         position,
+                         column,
+                         group_row() + mma_first_row(),
+                         mma_first_column()};
+}
+
+INLINE unsigned qkv_index(AttentionHead head, Operand which, unsigned square, unsigned channel) {
   return (square * 3 + which) * head.width + channel;
 }
 
-// This thread's copy number `i` of the slice from channel `first` on. It is zero past the head.
-INLINE MmaVector load_slice(AttentionHead head, int which, int first, int i) {
-  const int channel = first + (int)copy_channel(i);
-  const unsigned index = qkv_index(head, which, copy_square(i), channel);
-  if (MMA_UNITS && head.aligned) return *(const MmaVector *)((const MmaElement *)head.qkv + index);
-  Vector vector = {0};
-  if (head.aligned)
-    vector = load_vector(head.qkv, index, DTYPE);
+// Starts the copy of one vector to team memory.
+INLINE void copy_vector(const void *from, HeadMemory *memory, Operand which, unsigned square,
+                        unsigned column) {
+  if (MMA_UNITS && is_tile(which))
+    async_copy(tile_vector(operand_tile(memory, which), square, column), from, true);
   else
-    for (int e = 0; e < VECTOR_SIZE; e++)
-      if (channel + e < head.size) vector[e] = load_number(head.qkv, index + e, DTYPE);
-  return to_operand(vector, DTYPE_FP32);
+    store_operand(memory, which, square, column,
+                  to_operand(load_vector(from, 0, DTYPE), DTYPE_FP32));
 }
 
-INLINE void quantise_output(AttentionHead head, int square, int channel, Vector vector) {
-  const size_t row = (size_t)(head.number / head.heads) * 64 + square;
-  const int column = (int)(head.number % head.heads) * head.size + channel;
-  const Quantiser quantiser = head.quantised.quantiser;
-  if (!isfinite(vector_sum(vector)))
-    store_number(head.quantised.skip, row * head.quantised.skip_width, DTYPE, NAN);
-  if (head.aligned)
-    store_quantised(quantiser_columns(quantiser, head.width, column), row, vector);
-  else
+// Starts the copies of the operands from `begin` to `last`, which are constants, for the slice from
+// channel `first` on. Past the head's end it is filled with zeros.
+INLINE void copy_slice(AttentionHead head, Operand begin, Operand last, int first,
+                       HeadMemory *memory) {
+  if (head.aligned) {
+    GPU_UNROLL
+    for (int i = 0; i < OWN_COPIES; i++) {
+      UNROLL
+      for (Operand which = begin; which <= last; which++) {
+        const size_t index = qkv_index(head, which, copy_square(i), first) + (size_t)copy_column(i);
+        copy_vector((const char *)head.qkv + index * dtype_size(DTYPE), memory, which,
+                    copy_square(i), copy_column(i));
+      }
+    }
+    return;
+  }
+  NO_UNROLL
+  for (int i = 0; i < OWN_COPIES; i++) {
+    const int channel = first + (int)copy_column(i);
+    UNROLL
+    for (Operand which = begin; which <= last; which++) {
+      const unsigned index = qkv_index(head, which, copy_square(i), channel);
+      Vector vector = {0};
+      for (int e = 0; e < VECTOR_SIZE; e++)
+        if (channel + e < head.size) vector[e] = load_number(head.qkv, index + e, DTYPE);
+      store_operand(memory, which, copy_square(i), copy_column(i), to_operand(vector, DTYPE_FP32));
+    }
+  }
+}
+
+INLINE void wait_for_copies(void) {
+  ASYNC_COPY_COMMIT();
+  ASYNC_COPY_WAIT(0);
+  team_barrier();
+}
+
+// Brings smolgen's scores and the first slice together, so that a head of one slice waits for
+// device memory only once.
+INLINE void start_head(AttentionHead head, HeadMemory *memory) {
+  team_barrier();
+  if (head.valid) copy_slice(head, QUERIES, VALUES, 0, memory);
+  if (head.valid && head.smolgen) {
+    GPU_UNROLL
+    for (int i = 0; i < 2 * OWN_COPIES; i++) {
+      const unsigned index = copy_item(i) * VECTOR_SIZE;
+      copy_vector((const char *)head.smolgen + index * dtype_size(DTYPE), memory, SCORES,
+                  index / 64, index % 64);
+    }
+  }
+  wait_for_copies();
+}
+
+INLINE void replace_slice(AttentionHead head, Operand begin, Operand last, int first,
+                          HeadMemory *memory) {
+  team_barrier();
+  if (head.valid) copy_slice(head, begin, last, first, memory);
+  wait_for_copies();
+}
+
+// A thread has SCORE_VECTORS vectors in each of its rows of the scores.
+enum { SCORE_VECTORS = 2 * OWN_VECTORS };
+
+INLINE int own_square(AttentionHead head, int i) { return head.own_row + row_step(i); }
+INLINE int own_column(AttentionHead head, int j) { return head.own_column + j * VECTOR_STRIDE; }
+
+// Takes the softmax of the thread's own row number `i` into team memory, but for the division by
+// the sum, which is cheaper on the output. Returns the inverse of that sum.
+INLINE float softmax_row(AttentionHead head, const Accumulators scores[2], int i,
+                         HeadMemory *memory) {
+  const SharedTile tile =
+      tile_from_k(tile_from_row(operand_tile(memory, SCORES), head.own_row), head.own_column);
+  const float scale = fast_rsqrt((float)head.size);
+  Vector row[SCORE_VECTORS], largest, sums;
+  UNROLL
+  for (int j = 0; j < SCORE_VECTORS; j++) {
+    MmaVector smolgen = {0};
+    if (head.smolgen) smolgen = *tile_vector(tile, row_step(i), j * VECTOR_STRIDE);
+    row[j] = get_accumulators(&scores[j / OWN_VECTORS], i, j % OWN_VECTORS) * scale +
+             __builtin_convertvector(smolgen, Vector);
     for (int e = 0; e < VECTOR_SIZE; e++)
-      if (channel + e < head.size)
-        store_quantised_number(quantiser, head.width, row, column + e, vector[e]);
+      largest[e] = j == 0 ? row[j][e] : fast_max(largest[e], row[j][e]);
+  }
+  float peak = largest[0];
+  for (int e = 1; e < VECTOR_SIZE; e++) peak = fast_max(peak, largest[e]);
+  peak = lanes_max(peak, MMA_COLUMN_LANES);
+  UNROLL
+  for (int j = 0; j < SCORE_VECTORS; j++) {
+    for (int e = 0; e < VECTOR_SIZE; e++) row[j][e] = fast_exp(row[j][e] - peak);
+    sums = j == 0 ? row[j] : sums + row[j];
+    *tile_vector(tile, row_step(i), j * VECTOR_STRIDE) = to_operand(row[j], DTYPE_FP32);
+  }
+  return fast_divide(1, lanes_sum(vector_sum(sums), MMA_COLUMN_LANES));
 }
 
 INLINE void store_output(AttentionHead head, int square, int channel, Vector vector) {
   const unsigned index = qkv_index(head, QUERIES, square, channel);
-  if (MMA_DTYPE_BITS == 16 && head.quantised.quantiser.bytes)
-    quantise_output(head, square, channel, vector);
-  else if (head.aligned)
+  if (head.aligned)
     store_vector(head.qkv, index, DTYPE, vector);
   else
     for (int e = 0; e < VECTOR_SIZE; e++)
       if (channel + e < head.size) store_number(head.qkv, index + e, DTYPE, vector[e]);
 }
 
-// A thread has SCORE_VECTORS vectors in each of its rows of the scores.
-enum { SCORE_VECTORS = 2 * OWN_VECTORS };
+// `columns` is set only for a head that is aligned.
+INLINE void quantise_output(AttentionHead head, QuantiserColumns columns, int square, int channel,
+                            Vector vector) {
+  const size_t row = (size_t)head.position * 64 + square;
+  if (head.aligned)
+    store_quantised(columns, row, vector);
+  else
+    for (int e = 0; e < VECTOR_SIZE; e++)
+      if (channel + e < head.size)
+        store_quantised_number(head.quantised.quantiser, head.width, row, head.column + channel + e,
+                               vector[e]);
+  if (!isfinite(vector_sum(vector)))
+    store_number(head.quantised.skip, row * head.quantised.skip_width, DTYPE, NAN);
+}
 
-INLINE int own_square(int i) { return group_row() + mma_first_row() + row_step(i); }
-INLINE int own_key(int j) { return mma_first_column() + j * VECTOR_STRIDE; }
-
-// The accumulators start as smolgen's scores, times `factor` to undo the later scaling.
-INLINE void start_scores(AttentionHead head, float factor, Accumulators scores[2]) {
+// Computes and stores the output's slice from channel `first` on.
+INLINE void output_slice(AttentionHead head, int first, const float *inverse_sums,
+                         const HeadMemory *memory) {
+  const bool quantised = MMA_DTYPE_BITS == 16 && head.quantised.quantiser.bytes;
+  QuantiserColumns columns[OWN_VECTORS] = {0};
   GPU_UNROLL
-  for (int item = 0; item < OWN_ROWS * SCORE_VECTORS; item++) {
-    const int i = item / SCORE_VECTORS, j = item % SCORE_VECTORS;
-    Vector start = {0};
-    if (head.smolgen) start = load_vector(head.smolgen, own_square(i) * 64 + own_key(j), DTYPE);
-    set_accumulators(&scores[j / OWN_VECTORS], i, j % OWN_VECTORS, start * factor);
+  for (int j = 0; j < OWN_VECTORS; j++) // early, so that the product hides these loads
+    if (quantised && head.aligned)
+      columns[j] = quantiser_columns(head.quantised.quantiser, head.width,
+                                     head.column + first + own_column(head, j));
+  Accumulators output;
+  multiply_probabilities_by_values(memory, &output);
+  GPU_UNROLL
+  for (int item = 0; item < OWN_ROWS * OWN_VECTORS; item++) {
+    const int i = item / OWN_VECTORS, j = item % OWN_VECTORS;
+    const Vector vector = output_vector(&output, i, j, inverse_sums[i]);
+    if (head.valid && !quantised)
+      store_output(head, own_square(head, i), first + own_column(head, j), vector);
+    if (head.valid && quantised)
+      quantise_output(head, columns[j], own_square(head, i), first + own_column(head, j), vector);
   }
 }
 
-// Takes the softmax of the thread's own row number `i`, times `scale`, into team memory.
-INLINE void softmax_row(const Accumulators scores[2], int i, float scale, HeadMemory *memory) {
-  Vector row[SCORE_VECTORS], sums = {0};
-  float largest = -INFINITY;
-  UNROLL
-  for (int j = 0; j < SCORE_VECTORS; j++) {
-    row[j] = get_accumulators(&scores[j / OWN_VECTORS], i, j % OWN_VECTORS) * scale;
-    for (int e = 0; e < VECTOR_SIZE; e++) largest = row[j][e] > largest ? row[j][e] : largest;
-  }
-  largest = lanes_max(largest, MMA_COLUMN_LANES);
-  UNROLL
-  for (int j = 0; j < SCORE_VECTORS; j++) {
-    for (int e = 0; e < VECTOR_SIZE; e++) row[j][e] = fast_exp(row[j][e] - largest);
-    sums += row[j];
-  }
-  const float inverse_sum = fast_divide(1, lanes_sum(vector_sum(sums), MMA_COLUMN_LANES));
-  UNROLL
-  for (int j = 0; j < SCORE_VECTORS; j++)
-    store_probabilities(memory, own_square(i), own_key(j), row[j] * inverse_sum);
-}
-
-// This thread's copies of a slice, on their way to team memory.
-typedef struct {
-  MmaVector vectors[OWN_COPIES];
-} Slice;
-
-INLINE void load_copies(AttentionHead head, int which, int first, Slice *slice) {
-  GPU_UNROLL
-  for (int i = 0; i < OWN_COPIES; i++) slice->vectors[i] = load_slice(head, which, first, i);
-}
-
-INLINE void stage_values(const Slice *values, HeadMemory *memory) {
-  GPU_UNROLL
-  for (int i = 0; i < OWN_COPIES; i++) store_values(memory, i, values->vectors[i]);
-}
-
-INLINE void stage_queries_and_keys(const Slice *queries, const Slice *keys, HeadMemory *memory) {
-  GPU_UNROLL
-  for (int i = 0; i < OWN_COPIES; i++) {
-    store_queries(memory, i, queries->vectors[i]);
-    store_keys(memory, i, keys->vectors[i]);
-  }
-}
-
-// The whole team calls it, each HEAD_THREADS threads with their own head and memory. All the first
-// loads start together, so that a small head waits for device memory only once.
+// The whole team calls it, each HEAD_THREADS threads with their own head and memory.
 INLINE void attend_head(AttentionHead head, HeadMemory *memory) {
   const bool has_rows = group_row() < 64;
-  const float scale = fast_rsqrt((float)head.size);
-  Accumulators scores[2], output;
-  Slice queries, keys, values;
-  load_copies(head, QUERIES, 0, &queries);
-  load_copies(head, KEYS, 0, &keys);
-  load_copies(head, VALUES, 0, &values);
-  if (has_rows) start_scores(head, scale * (float)head.size, scores);
-  team_barrier();
-  stage_values(&values, memory);
+  start_head(head, memory);
+  Accumulators scores[2] = {0};
   NO_UNROLL
   for (int next = STEP_K;; next += STEP_K) {
-    stage_queries_and_keys(&queries, &keys, memory);
-    team_barrier();
     if (has_rows) multiply_queries_by_keys(memory, scores);
     if (next >= head.size) break;
-    load_copies(head, QUERIES, next, &queries);
-    load_copies(head, KEYS, next, &keys);
-    team_barrier();
+    replace_slice(head, QUERIES, KEYS, next, memory);
   }
+  float inverse_sums[OWN_ROWS] = {0};
   GPU_UNROLL
   for (int i = 0; i < OWN_ROWS; i++)
-    if (has_rows) softmax_row(scores, i, scale, memory);
+    if (has_rows) inverse_sums[i] = softmax_row(head, scores, i, memory);
   warp_barrier();
   NO_UNROLL
   for (int first = 0;; first += STEP_K) {
-    if (has_rows && head.valid) {
-      multiply_probabilities_by_values(memory, &output);
-      GPU_UNROLL
-      for (int item = 0; item < OWN_ROWS * OWN_VECTORS; item++) {
-        const int i = item / OWN_VECTORS, j = item % OWN_VECTORS;
-        store_output(head, own_square(i), first + own_key(j), get_accumulators(&output, i, j));
-      }
-    }
+    if (has_rows) output_slice(head, first, inverse_sums, memory);
     if (first + STEP_K >= head.size) break;
-    load_copies(head, VALUES, first + STEP_K, &values);
-    team_barrier();
-    stage_values(&values, memory);
-    team_barrier();
+    replace_slice(head, VALUES, VALUES, first + STEP_K, memory);
   }
-}
-
-// Heads are numbered through the batch. Threads past the last compute it again, and store nothing.
-INLINE AttentionHead batch_head(AttentionShape shape, uint32_t wanted, uint32_t total, void *qkv,
-                                const void *smolgen, QuantisedOutput quantised, bool aligned) {
-  const uint32_t number = wanted < total ? wanted : total - 1;
-  const size_t first = (size_t)(number / shape.heads) * 64 * 3 * shape.width +
-                       number % shape.heads * shape.head_size;
-  return (AttentionHead){
-      (char *)qkv + first * dtype_size(DTYPE),
-      smolgen ? (const char *)smolgen + (size_t)number * 64 * 64 * dtype_size(DTYPE) : NULL,
-      shape.head_size,
-      shape.width,
-      wanted < total,
-      aligned,
-      quantised,
-      number,
-      shape.heads};
 }
 
 // Lives in team memory.
@@ -199,18 +243,14 @@ typedef struct {
   HeadMemory heads[CONCURRENT_HEADS];
 } AttentionMemory;
 
-INLINE void attend_heads(AttentionShape shape, uint32_t first, uint32_t total, void *qkv,
-                         const void *smolgen, QuantisedOutput quantised, AttentionMemory *memory) {
-  const unsigned own = (unsigned)team_thread() / HEAD_THREADS;
+// Takes the HEADS_PER_BLOCK heads from number `first` on.
+INLINE void attend_heads(const AttentionBatch *batch, uint32_t first, AttentionMemory *memory) {
   NO_UNROLL
-  for (uint32_t i = 0; i < HEADS_PER_BLOCK && first + i < total; i += CONCURRENT_HEADS) {
-    const uint32_t number = first + i + own;
-    if (shape.head_size % STEP_K == 0)
-      attend_head(batch_head(shape, number, total, qkv, smolgen, quantised, true),
-                  &memory->heads[own]);
+  for (uint32_t i = 0; i < HEADS_PER_BLOCK && first + i < batch->total; i += CONCURRENT_HEADS) {
+    if (batch->shape.head_size % STEP_K == 0)
+      attend_head(batch_head(batch, first + i, true), &memory->heads[own_head()]);
     else
-      attend_head(batch_head(shape, number, total, qkv, smolgen, quantised, false),
-                  &memory->heads[own]);
+      attend_head(batch_head(batch, first + i, false), &memory->heads[own_head()]);
   }
 }
 
@@ -228,7 +268,10 @@ void KERNEL(attend)(const Device *device, AttentionShape shape, uint32_t count, 
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(AttentionMemory, memory)
 #pragma omp parallel num_threads(TEAM_THREADS)
-    attend_heads((AttentionShape){heads, head_size, width}, block * HEADS_PER_BLOCK, total, qkv,
-                 smolgen, (QuantisedOutput){{bytes, multipliers}, skip, skip_width}, &memory);
+    {
+      const AttentionBatch batch = {
+          {heads, head_size, width}, total, qkv, smolgen, {{bytes, multipliers}, skip, skip_width}};
+      attend_heads(&batch, block * HEADS_PER_BLOCK, &memory);
+    }
   }
 }

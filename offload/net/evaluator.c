@@ -8,14 +8,15 @@
 #include <string.h>
 
 #include "offload/backend_device.h"
+#include "offload/net/schedule.h"
 #include "offload/net/worker.h"
 #include "src/core/array.h"
 #include "src/core/message.h"
+#include "src/core/sizes.h"
 
 enum {
   GPU_POSITIONS = 2048, // in flight
   GPU_WORKERS = 4,
-  MIN_BATCH = 128,   // the smallest batch that is worth another worker
   THREAD_BATCH = 16, // a CPU thread's share, which stays in its cache
 };
 
@@ -74,6 +75,7 @@ rk_status open_evaluator(const rk_evaluator *base, const rk_net *net, rk_evaluat
   self->workers = calloc(self->worker_count, sizeof *self->workers);
   for (int i = 0; self->workers && i < self->worker_count; i++)
     self->workers[i] = open_worker(&self->model, base->options.history, self->batch);
+  if (self->workers) allocate_schedule(&self->model, &self->workers[0].space);
   if (self->pool.failed || !self->workers) {
     close_evaluator(&self->base);
     return failure(message, RK_FAILURE, "the network does not fit in the %s's memory",
@@ -156,11 +158,18 @@ static rk_status work(const Evaluator *self, const EvalWorker *worker, Call *cal
   return status;
 }
 
+// One worker takes all that the persistent kernel can. Otherwise each needs more positions than the
+// device has multiprocessors: a fused tower takes a smaller batch to have the device to itself.
+static int workers_for(const Evaluator *self, size_t count) {
+  if (self->model.tower_count == 0 && count <= self->workers[0].space.schedule_positions) return 1;
+  const size_t least_batch = (size_t)self->pool.device->card.units + 1;
+  return (int)most(least(count / least_batch, self->worker_count), 1);
+}
+
 rk_status evaluate(rk_evaluator *evaluator, const rk_game *const *games, size_t count,
                    rk_evaluation *evaluations, rk_message *message) {
   Evaluator *const self = (Evaluator *)evaluator;
-  int workers = self->worker_count;
-  while (workers > 1 && count < MIN_BATCH * (size_t)workers) workers--;
+  const int workers = workers_for(self, count);
   const size_t even = (count + workers - 1) / workers,
                size = even < self->batch ? even : self->batch;
   Call call = {games, evaluations, count, size, count > 0 ? (count + size - 1) / size : 0};
@@ -174,7 +183,9 @@ rk_status evaluate(rk_evaluator *evaluator, const rk_game *const *games, size_t 
 #pragma omp parallel num_threads(workers)
   {
     rk_message own;
-    const rk_status result = work(self, &self->workers[omp_get_thread_num()], &call, &own);
+    EvalWorker worker = self->workers[omp_get_thread_num()];
+    worker.space.schedule_positions = 0; // the workers share the device
+    const rk_status result = work(self, &worker, &call, &own);
     if (result != RK_OK) {
 #pragma omp critical(rookery_workers)
       status = result, *message = own;

@@ -3,6 +3,7 @@
 
 #include "offload/chess/generate.h"
 #include "offload/net/history.h"
+#include "offload/net/persistent.h"
 #include "offload/platform/simt/lanes.h"
 
 void replay_games(const Device *device, const GameRecord *games, const rk_move *moves,
@@ -66,5 +67,18 @@ void write_planes(const Device *device, const History *histories, uint32_t count
 #pragma omp parallel num_threads(TEAM_THREADS)
     write_position(&histories[i], format, planes, width, (size_t)i * 64 * width, dtype, output,
                    masks);
+  }
+}
+
+void planes_item(const ScheduledTask *shared, int item, void *memory) {
+  ITEM_NEEDS(Masks);
+  const ScheduledTask scheduled = *shared;
+  const Task *const task = &scheduled.task;
+  const Step *const step = &task->step;
+  grid_wait(scheduled.wait);
+  for (uint32_t i = item; i < task->positions; i += scheduled.items) {
+    write_position((const History *)task->inputs[0] + i, step->planes.format, step->planes.count,
+                   step->width, (size_t)i * 64 * step->width, DTYPE_FP16, task->output, memory);
+    team_barrier();
   }
 }

@@ -70,6 +70,14 @@ INLINE void quantise_run(LayerOutput out, Run run, const Vector *row) {
   }
 }
 
+// `row` is a thread's share of a whole row, and `column` that of its first vector.
+INLINE void normalise_row(PackedNorm norm, Vector *row, int column) {
+  layer_norm(norm,
+             &(RowShare){row, DTYPE_FP32, OWN_VECTORS, VECTOR_SIZE, column, VECTOR_STRIDE,
+                         MMA_COLUMN_LANES},
+             1, (Quantiser){0});
+}
+
 // Finishes the same run of each of the thread's rows. With a norm that is the whole row.
 INLINE void finish_runs(LayerOutput out, const Accumulators *d, Run run, BlockPart part) {
   const Epilogue epilogue = out.epilogue;
@@ -82,11 +90,7 @@ INLINE void finish_runs(LayerOutput out, const Accumulators *d, Run run, BlockPa
     for (int j = run.first; j < run.end; j++) row[j] = get_accumulators(d, i, j);
     activate_all((float *)&row[run.first], (run.end - run.first) * VECTOR_SIZE,
                  epilogue.activation);
-    if (epilogue.norm.channels > 0)
-      layer_norm(epilogue.norm,
-                 &(RowShare){row, DTYPE_FP32, OWN_VECTORS, VECTOR_SIZE, run.column, VECTOR_STRIDE,
-                             MMA_COLUMN_LANES},
-                 1, (Quantiser){0});
+    if (epilogue.norm.channels > 0) normalise_row(epilogue.norm, row, run.column);
     run.m = first_row + own_row_step(i);
     run.columns = own_columns(part, run.m < out.m ? out.n - run.column : 0);
     if (MMA_INTEGER && epilogue.quantiser.bytes) quantise_run(out, run, row);
@@ -142,7 +146,7 @@ INLINE void layer_epilogue(const void *context, const Accumulators *d, int row, 
     out.epilogue.dtype = DTYPE;
     out.epilogue.activation = ACTIVATION_NONE;
     finish_runs(out, d, whole, part);
-  } else if (LONG_ROWS && MMA_INTEGER) {
+  } else if (LONG_ROWS && (MMA_INTEGER || out.gemm->wait)) {
     finish_without_norm(out, out.epilogue.dtype, activation, d, row, column, part);
   } else {
     finish_runs(out, d, whole, part);
@@ -183,7 +187,8 @@ void KERNEL(apply_layer)(const Device *device, GemmShape shape, const PackedLaye
           n,
           &gemm,
           &memory.gemm};
-      pipelined_gemm(&gemm, sequences, team, teams, &memory.gemm, layer_epilogue, &out);
+      pipelined_gemm(&gemm, block_width(&gemm), sequences, team, teams, &memory.gemm,
+                     layer_epilogue, &out);
     }
   }
 }

@@ -3,50 +3,7 @@
 
 #include "offload/net/output.h"
 #include "offload/net/pack.h"
-
-// The tensors in device memory.
-typedef enum {
-  NO_SLOT,
-  BODY,
-  WORK_A,
-  WORK_B,
-  WORK_C,
-  BODY_BYTES, // the quantised inputs of layers in int8: the body, and any other
-  WORK_BYTES,
-  POLICY_BODY,
-  LOGITS, // or the policy's queries and keys
-  VALUE_SQUARES,
-  VALUE,
-  MOVES_LEFT_SQUARES,
-  MOVES_LEFT,
-  TOWER_EXPORTS, // the fused tower's results in the exported layers, one layer after another
-  ACTIVATIONS,   // those of any body likewise, in fp32 and without padding
-  SLOT_COUNT,
-} Slot;
-
-typedef enum { WRITE_PLANES, APPLY_LAYER, EXCITE, NORMALISE, ATTEND, QUANTISE, MEASURE } Operation;
-
-// One launch.
-typedef struct {
-  Operation operation;
-  Slot output, inputs[2];
-  int rows;  // for each position
-  int width; // of the output's rows
-  Activation activation;
-  Dtype output_dtype;
-  int input_pitch;        // of a layer, or of attention's second input
-  PackedNorm norm;        // the step itself, or what follows its layer
-  bool int8;              // the layer is in int8
-  Slot bytes;             // gets the result quantised, unless it is NO_SLOT
-  const float *quantiser; // the parameters for that
-  union {
-    int planes;
-    PackedLayer layer;
-    SqueezeExcite se;
-    AttentionShape attention;
-    ChannelStatistics statistics;
-  };
-} Step;
+#include "offload/net/persistent.h"
 
 // A layer of the fused tower, and the slot that gets its result too.
 typedef struct {
@@ -107,6 +64,12 @@ typedef struct {
   Tower towers[MAX_TOWER_LAUNCHES];
   const HeadOutputs *heads;
   uint32_t positions;
+
+  // For the persistent kernel, which takes batches of up to `schedule_positions`. That is 0 until
+  // allocate_schedule() is called.
+  uint32_t schedule_positions;
+  Schedule *schedule;
+  float *sums;
 } Workspace;
 
 size_t position_bytes(const Model *model);

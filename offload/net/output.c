@@ -19,25 +19,44 @@ INLINE int policy_channel(PolicyMove move) {
   return 7 * direction + (across > up ? across : up) - 1;
 }
 
-// The attention policy: the scaled dot product of the origin's query and the destination's key. It
-// is computed only for legal moves.
-INLINE float attention_logit(const HeadOutputs *heads, size_t position, PolicyMove move) {
-  const float *const query = heads->logits + (position * 64 + move.from) * heads->width;
-  const float *const key =
-      heads->logits + (position * 64 + move.to) * heads->width + heads->width / 2;
-  Vector sums = {0};
-  for (int at = 0; at < heads->width / 2; at += VECTOR_SIZE)
-    sums += load_vector(query, at, DTYPE_FP32) * load_vector(key, at, DTYPE_FP32);
-  float logit = vector_sum(sums) * fast_rsqrt((float)heads->depth);
-  for (int i = 0; move.promotion >= 0 && i < heads->depth; i++)
-    logit += (heads->promotions[move.promotion * heads->depth + i] +
-              heads->promotions[3 * heads->depth + i]) *
+// So many neighbouring lanes compute one logit of the attention policy. They read a cache line.
+enum { LOGIT_LANES = LANES < 8 ? 1 : 8 };
+
+// The attention policy: the scaled dot product of the origin's query and the destination's key.
+INLINE float attention_logit(HeadOutputs heads, size_t position, PolicyMove move) {
+  const float *const query = heads.logits + (position * 64 + move.from) * heads.width;
+  const float *const key = heads.logits + (position * 64 + move.to) * heads.width + heads.width / 2;
+  const int lane = lane_index() % LOGIT_LANES;
+  Float4 sums = {0};
+#pragma GCC unroll 4
+  for (int at = lane; at < heads.width / 2 / 4; at += LOGIT_LANES)
+    sums += ((const Float4 *)query)[at] * ((const Float4 *)key)[at];
+  float logit = (sums[0] + sums[1] + (sums[2] + sums[3])) * fast_rsqrt((float)heads.depth);
+  for (int i = lane; move.promotion >= 0 && i < heads.depth; i += LOGIT_LANES)
+    logit += (heads.promotions[move.promotion * heads.depth + i] +
+              heads.promotions[3 * heads.depth + i]) *
              key[i];
-  return logit;
+  return lanes_sum(logit, LOGIT_LANES - 1);
 }
 
+// Writes the attention policy's logit to the entry of each legal move. The whole team calls it.
+INLINE void write_attention_logits(const HeadOutputs *heads, size_t position,
+                                   const History *history, const uint16_t *moves, int count,
+                                   rk_policy_entry *entries) {
+  enum { WARP_MOVES = LANES / LOGIT_LANES };
+  const HeadOutputs own = *heads;
+  const Board b = history->slots[0];
+  // All the lanes of a warp take the same number of iterations, for the sake of their shuffles.
+  for (int first = warp_index() * WARP_MOVES; first < count; first += WARPS * WARP_MOVES) {
+    const int wanted = first + lane_index() / LOGIT_LANES, i = wanted < count ? wanted : first;
+    const float logit =
+        attention_logit(own, position, orient_move(b, moves[i], (int)history->transform));
+    if (wanted < count && lane_index() % LOGIT_LANES == 0) entries[i].logit = logit;
+  }
+}
+
+// For the other policies, whose layers give the logits.
 INLINE float logit_of(const HeadOutputs *heads, size_t position, PolicyMove move) {
-  if (heads->kind == POLICY_ATTENTION) return attention_logit(heads, position, move);
   if (heads->kind == POLICY_CLASSICAL)
     return heads->logits[position * heads->width + policy_index(move)];
   return heads->logits[(position * 64 + move.from) * heads->width + policy_channel(move)];
@@ -52,7 +71,8 @@ INLINE void write_policy(const HeadOutputs *heads, size_t position, const Histor
   for (uint32_t i = lane_index(); i < count; i += LANES) {
     const Move move = moves[i];
     const PolicyMove oriented = orient_move(b, move, (int)history->transform);
-    const float logit = logit_of(heads, position, oriented);
+    const float logit =
+        heads->kind == POLICY_ATTENTION ? entries[i].logit : logit_of(heads, position, oriented);
     entries[i] = (rk_policy_entry){0, logit, public_move(b, history->black, move),
                                    (uint16_t)policy_index(oriented)};
     largest = logit > largest ? logit : largest;
@@ -68,7 +88,8 @@ INLINE void write_policy(const HeadOutputs *heads, size_t position, const Histor
 
 // The last dense layer of the value or moves-left head, computed by one warp.
 INLINE void apply_last_layer(HeadEnd head, size_t position, int count, float *outputs) {
-  apply_small(head.last, head.hidden + position * head.width, 0, 1, count, LANES, outputs);
+  apply_small(head.last, head.hidden + position * head.width,
+              (SmallPart){0, 1, count, .rows = 1, .lanes = LANES}, outputs);
 }
 
 INLINE NetResult finish_values(const HeadOutputs *heads, size_t position, Span policy) {
@@ -96,25 +117,37 @@ void finish_outputs(const Device *device, const HeadOutputs *heads, const Histor
                     MoveLists lists, uint32_t count, float temperature, NetResult *results,
                     rk_policy_entry *entries) {
   TIMED_KERNEL(device);
-  enum { POSITIONS = 4 }; // a team's; each has a warp for its policy and one for its values
+  // A team takes up to four positions, and fewer while that gives more teams work at once. Each has
+  // a warp for its policy and one for its values.
+  const int share = divide_up((int)count, device->gpu ? device->card.units : device->teams);
+  const int each = share < 1 ? 1 : share < 4 ? share : 4;
   const float inverse_temperature = 1 / temperature;
   const uint16_t *const moves = lists.moves;
   const Span *const spans = lists.spans;
-  const uint32_t blocks = (count + POSITIONS - 1) / POSITIONS;
+  const uint32_t blocks = (count + each - 1) / each;
 #pragma omp target teams distribute LAUNCH(device, blocks, 4)                                      \
     is_device_ptr(heads, histories, moves, spans, results, entries)
   for (uint32_t block = 0; block < blocks; block++) {
 #pragma omp parallel num_threads(TEAM_THREADS)
-    for (int job = warp_index(); job < 2 * POSITIONS; job += WARPS) {
-      const size_t i = block * POSITIONS + job / 2;
-      if (i >= count) break;
-      const Span span = spans[i];
-      if (job % 2 == 0) {
-        write_policy(heads, i, &histories[i], moves + i * MAX_MOVES, span.count,
-                     inverse_temperature, entries + span.first);
-      } else {
-        const NetResult result = finish_values(heads, i, span);
-        if (lane_index() == 0) results[i] = result;
+    {
+      const size_t first = (size_t)block * each;
+      const int positions = count - first < (size_t)each ? (int)(count - first) : each;
+      if (heads->kind == POLICY_ATTENTION) {
+        for (size_t i = first; i < first + positions; i++)
+          write_attention_logits(heads, i, &histories[i], moves + i * MAX_MOVES,
+                                 (int)spans[i].count, entries + spans[i].first);
+        team_barrier();
+      }
+      for (int job = warp_index(); job < 2 * positions; job += WARPS) {
+        const size_t i = first + job / 2;
+        const Span span = spans[i];
+        if (job % 2 == 0) {
+          write_policy(heads, i, &histories[i], moves + i * MAX_MOVES, span.count,
+                       inverse_temperature, entries + span.first);
+        } else {
+          const NetResult result = finish_values(heads, i, span);
+          if (lane_index() == 0) results[i] = result;
+        }
       }
     }
   }

@@ -35,10 +35,10 @@ static void add_feed_forward(Model *model, const FeedForward *f, Tensor x, bool 
 static void add_smolgen(Model *model, const Encoder *e, Tensor x, PackedLayer shared) {
   const Smolgen *const s = &e->smolgen;
   const Activation activation = model->net->smolgen_activation;
-  Tensor t = add_layer(model, &s->compress, x, ACTIVATION_NONE, WORK_A);
-  t = add_layer(model, &s->first, t, activation, WORK_B);
+  Tensor t = add_layer(model, &s->compress, x, ACTIVATION_NONE, WORK_B);
+  t = add_layer(model, &s->first, t, activation, WORK_C);
   add_norm(model, &s->first_norm, t, 1, NULL);
-  t = add_layer_with(model, &s->second, t, activation, WORK_A, (Options){.groups = e->heads});
+  t = add_layer_with(model, &s->second, t, activation, WORK_B, (Options){.groups = e->heads});
   add_norm(model, &s->second_norm, t, e->heads, NULL);
   add_packed(model, shared, (Tensor){t.slot, e->heads}, ACTIVATION_NONE, WORK_C, (Options){0});
 }
@@ -46,9 +46,9 @@ static void add_smolgen(Model *model, const Encoder *e, Tensor x, PackedLayer sh
 static void add_encoder(Model *model, const Encoder *e, Tensor x, PackedLayer smolgen) {
   const bool biased = e->smolgen.compress.outputs > 0,
              int8 = x.slot == BODY; // and not the policy's
-  if (biased) add_smolgen(model, e, x, smolgen);
   const Layer *const three[] = {&e->query, &e->key, &e->value};
   const Tensor t = add_layers(model, three, 3, x, WORK_A, (Options){.int8 = int8});
+  if (biased) add_smolgen(model, e, x, smolgen);
   const AttentionShape shape = {e->heads, e->query.outputs / e->heads, t.width / 3};
   add_step(model, (Step){ATTEND,
                          WORK_A,

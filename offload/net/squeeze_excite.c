@@ -2,6 +2,7 @@
 // one position.
 #include "offload/net/squeeze_excite.h"
 
+#include "offload/net/persistent.h"
 #include "offload/net/quantise.h"
 
 // Lives in team memory.
@@ -25,9 +26,11 @@ INLINE void pool_board(const void *board, int width, Dtype dtype, float *means) 
   }
 }
 
-// `dtype` is a constant.
-INLINE void excite_board(SqueezeExcite se, const void *branch, int width, Dtype dtype,
+// Takes board number `board` of the tensors. `dtype` is a constant.
+INLINE void excite_board(SqueezeExcite se, size_t board, const void *branch, int width, Dtype dtype,
                          Activation activation, void *body, Quantiser quantiser, SeMemory *memory) {
+  branch = (const char *)branch + board * 64 * width * dtype_size(dtype);
+  body = (char *)body + board * 64 * width * dtype_size(dtype);
   pool_board(branch, width, dtype, memory->scales);
   compute_se(se, activation, (SeArrays){memory->scales, memory->shifts, memory->hidden, 1, width});
   // A thread takes the same channels of SQUARES squares at once, so that their loads overlap.
@@ -48,7 +51,7 @@ INLINE void excite_board(SqueezeExcite se, const void *branch, int width, Dtype 
     const QuantiserColumns columns = quantiser_columns(quantiser, width, at % width);
     UNROLL
     for (int i = 0; i < SQUARES; i++)
-      store_quantised(columns, at / width + i * 64 / SQUARES, values[i]);
+      store_quantised(columns, board * 64 + at / width + i * 64 / SQUARES, values[i]);
   }
 }
 
@@ -66,15 +69,26 @@ void excite(const Device *device, const SqueezeExcite *se, const void *branch, u
 #pragma omp parallel num_threads(TEAM_THREADS)
     {
       const SqueezeExcite layers = {{first, inputs, hidden}, {second, hidden, outputs}};
-      const size_t at = (size_t)i * 64 * width;
-      const Quantiser own = {bytes ? bytes + (size_t)i * 64 * quantised_pitch(width) : NULL,
-                             multipliers};
       if (dtype == DTYPE_FP16)
-        excite_board(layers, (const Half *)branch + at, width, DTYPE_FP16, activation,
-                     (Half *)body + at, own, &memory);
+        excite_board(layers, i, branch, width, DTYPE_FP16, activation, body,
+                     (Quantiser){bytes, multipliers}, &memory);
       else
-        excite_board(layers, (const float *)branch + at, width, DTYPE_FP32, activation,
-                     (float *)body + at, (Quantiser){0}, &memory);
+        excite_board(layers, i, branch, width, DTYPE_FP32, activation, body, (Quantiser){0},
+                     &memory);
     }
+  }
+}
+
+void excite_item(const ScheduledTask *shared, int item, void *memory) {
+  ITEM_NEEDS(SeMemory);
+  const ScheduledTask scheduled = *shared;
+  const Task *const task = &scheduled.task;
+  const Step *const step = &task->step;
+  grid_wait(scheduled.wait);
+  NO_UNROLL
+  for (uint32_t i = item; i < task->positions; i += scheduled.items) {
+    excite_board(step->se, i, task->inputs[0], step->width, DTYPE_FP16, step->activation,
+                 task->output, task->quantiser, memory);
+    team_barrier();
   }
 }

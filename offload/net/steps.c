@@ -40,8 +40,8 @@ static Tensor add_tower_layer(Model *model, TowerLayer layer, Slot output) {
 
 Tensor add_planes(Model *model, int planes, int width, Slot output) {
   if (model->tower_kernel.instance) return (Tensor){NO_SLOT, 64, width, PLANES_BUFFER};
-  return add_step(model,
-                  (Step){WRITE_PLANES, output, .rows = 64, .width = width, .planes = planes});
+  return add_step(model, (Step){WRITE_PLANES, output, .rows = 64, .width = width,
+                                .planes = {planes, model->net->input_format}});
 }
 
 static const GemmKernel *kernel_for(const Model *model, Tensor input, bool int8) {

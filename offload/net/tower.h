@@ -22,10 +22,11 @@
 // wider than BLOCK_N.
 INLINE void run_layer(TowerBlock block, const TowerLayer *layer, int first_column) {
   const PackedLayer packed = layer->layer;
+  block.shared = shares_last_tile(block.boards, packed.n - first_column);
   ChannelNumbers numbers[OWN_VECTORS]; // their loads overlap the GEMM
   GPU_UNROLL
   for (int j = 0; j < OWN_VECTORS; j++) {
-    const int own = first_column + own_channel(j), channel = own < packed.n ? own : 0;
+    const int own = first_column + own_channel(block, j), channel = own < packed.n ? own : 0;
     numbers[j] = (ChannelNumbers){*(const ResultVector *)&packed.biases[channel]};
     if (!MMA_INTEGER) continue;
     numbers[j].scales = *(const ResultVector *)&packed.biases[packed.n + channel];
@@ -33,7 +34,8 @@ INLINE void run_layer(TowerBlock block, const TowerLayer *layer, int first_colum
       numbers[j].multipliers = *(const ResultVector *)&layer->multipliers[channel];
   }
   Accumulators d;
-  resident_gemm(buffer_tile(block, layer->from), 64 * block.boards, packed, first_column, &d);
+  resident_gemm(buffer_tile(block, layer->from), block.boards, packed, first_column, block.shared,
+                &d);
   if (layer->from == PLANES_BUFFER) team_barrier(); // the epilogue overwrites the planes
   tower_epilogue(block, layer, first_column, &d, numbers);
 }
@@ -88,7 +90,9 @@ void KERNEL(run_tower)(const Device *device, const GemmKernel *kernel, Tower tow
   const float *const multipliers = tower.multipliers;
   const int layer_count = tower.layer_count, format = tower.input_format, width = tower.width;
   const Dtype dtype = kernel->dtype;
-  const uint32_t each = kernel->shape.block_m / 64, blocks = (count + each - 1) / each;
+  // If each board can have a multiprocessor to itself, it finishes sooner so.
+  const bool spread = device->gpu && count <= (uint32_t)device->card.units;
+  const uint32_t each = spread ? 1 : kernel->shape.block_m / 64, blocks = (count + each - 1) / each;
 #pragma omp target teams distribute LAUNCH(device, blocks, TEAMS_PER_UNIT)                         \
     is_device_ptr(layers, histories, body, multipliers)
   for (uint32_t block = 0; block < blocks; block++) {

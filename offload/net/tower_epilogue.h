@@ -16,12 +16,26 @@ typedef struct {
 
 // The board, in the team's block, of the thread's own board number `b`, and its first row there;
 // and the first channel, from the GEMM's first, of its vector number `j`.
-INLINE int own_board(int b) { return (int)((unsigned)group_row() / 64) + b; }
-INLINE int own_row(int b) { return group_row() + 64 * b + mma_first_row(); }
-INLINE int own_channel(int j) { return group_column() + mma_first_column() + j * VECTOR_STRIDE; }
+INLINE int own_board(TowerBlock block, int b) {
+  return (int)((unsigned)group_board_row(block.shared, b) / 64);
+}
 
-INLINE ResultVector *se_vector(float *array, int b, int j) {
-  return (ResultVector *)&array[own_board(b) * BLOCK_N + own_channel(j)];
+INLINE int own_row(TowerBlock block, int b) {
+  return group_board_row(block.shared, b) + mma_first_row();
+}
+
+INLINE int own_channel(TowerBlock block, int j) {
+  return group_tile_column(block.shared, j / MMA_OWN_VECTORS) + mma_first_column() +
+         j % MMA_OWN_VECTORS * VECTOR_STRIDE;
+}
+
+// Whether the board is there, and the GEMM gives this thread that vector of it.
+INLINE bool is_computed(TowerBlock block, int b, int j) {
+  return own_board(block, b) < block.boards && !(block.shared && b > 0 && j > 0);
+}
+
+INLINE ResultVector *se_vector(TowerBlock block, float *array, int b, int j) {
+  return (ResultVector *)&array[own_board(block, b) * BLOCK_N + own_channel(block, j)];
 }
 
 // Global average pooling: leaves the mean of each board's channels in TowerMemory.scales.
@@ -33,7 +47,8 @@ INLINE void pool_channels(TowerBlock block, const Accumulators *d, const Channel
     GPU_UNROLL
     for (int item = 0; item < OWN_BOARDS * OWN_VECTORS; item++) {
       const int b = item / OWN_VECTORS, j = item % OWN_VECTORS;
-      ResultVector sum = {0}, *const mean = se_vector(block.memory->scales, b, j);
+      if (!is_computed(block, b, j)) continue;
+      ResultVector sum = {0}, *const mean = se_vector(block, block.memory->scales, b, j);
       GPU_UNROLL
       for (int i = 0; i < BOARD_ROWS; i++) sum += get_products(d, b * BOARD_ROWS + i, j);
       if (MMA_INTEGER) sum *= numbers[j].scales;
@@ -82,8 +97,8 @@ INLINE OperandVector quantise_vector(ResultVector vector, ResultVector multiplie
 // Writes the thread's vector number `j`, in all its rows of its own board number `b`, to a buffer.
 INLINE void store_to_buffer(TowerBlock block, Buffer buffer, int b, int j,
                             const ResultVector *values, ResultVector multipliers, int zero_point) {
-  const SharedTile to = tile_from_row(buffer_tile(block, buffer), own_row(b));
-  const int channel = own_channel(j);
+  const SharedTile to = tile_from_row(buffer_tile(block, buffer), own_row(block, b));
+  const int channel = own_channel(block, j);
   GPU_UNROLL
   for (int i = 0; i < BOARD_ROWS; i++)
     *buffer_vector(to, i, channel) = MMA_INTEGER
@@ -99,20 +114,22 @@ INLINE void store_to_buffer(TowerBlock block, Buffer buffer, int b, int j,
 INLINE ResultVector load_skip(TowerBlock block, Buffer buffer, int b, int i, int j) {
   if (MMA_INTEGER)
     return __builtin_convertvector(*skip_vector(block, b * BOARD_ROWS + i, j), ResultVector);
-  const SharedTile tile = tile_from_row(buffer_tile(block, buffer), own_row(b));
-  return __builtin_convertvector(*buffer_vector(tile, i, own_channel(j)), ResultVector);
+  const SharedTile tile = tile_from_row(buffer_tile(block, buffer), own_row(block, b));
+  return __builtin_convertvector(*buffer_vector(tile, i, own_channel(block, j)), ResultVector);
 }
 
 // Fills BODY_BUFFER from device memory. The whole team calls it.
 INLINE void load_body(TowerBlock block, Tower tower, int zero_point) {
+  block.shared = shares_last_tile(block.boards, tower.width);
   clear_buffers(block, zero_point);
   team_barrier();
   GPU_UNROLL
   for (int item = 0; item < OWN_BOARDS * OWN_VECTORS; item++) {
-    const int b = item / OWN_VECTORS, j = item % OWN_VECTORS, channel = own_channel(j);
-    if (own_board(b) >= block.boards || channel >= tower.width) continue;
-    const Half *const first =
-        (const Half *)tower.body + (block.first_position * 64 + own_row(b)) * tower.width + channel;
+    const int b = item / OWN_VECTORS, j = item % OWN_VECTORS, channel = own_channel(block, j);
+    if (!is_computed(block, b, j) || channel >= tower.width) continue;
+    const Half *const first = (const Half *)tower.body +
+                              (block.first_position * 64 + own_row(block, b)) * tower.width +
+                              channel;
     ResultVector values[BOARD_ROWS], multipliers = {0};
     if (MMA_INTEGER) multipliers = *(const ResultVector *)&tower.multipliers[channel];
     GPU_UNROLL
@@ -127,11 +144,11 @@ INLINE void load_body(TowerBlock block, Tower tower, int zero_point) {
 // Finishes the thread's vector number `j` in all its rows of its own board number `b`.
 INLINE void finish_channels(TowerBlock block, const TowerLayer *layer, int first_column,
                             const Accumulators *d, int b, int j, ChannelNumbers numbers) {
-  const int row = own_row(b), channel = first_column + own_channel(j);
+  const int row = own_row(block, b), channel = first_column + own_channel(block, j);
   ResultVector values[BOARD_ROWS], scale = (ResultVector){0} + 1, shift = numbers.biases;
   if (layer->se.squeeze.weights) {
-    scale = *se_vector(block.memory->scales, b, j);
-    shift = numbers.biases * scale + *se_vector(block.memory->shifts, b, j);
+    scale = *se_vector(block, block.memory->scales, b, j);
+    shift = numbers.biases * scale + *se_vector(block, block.memory->shifts, b, j);
   }
   if (MMA_INTEGER) scale *= numbers.scales;
   GPU_UNROLL
@@ -167,12 +184,13 @@ INLINE void tower_epilogue(TowerBlock block, const TowerLayer *layer, int first_
     const SqueezeExcite se = layer->se;
     pool_channels(block, d, numbers);
     compute_se(se, layer->activation,
-               (SeArrays){memory->scales, memory->shifts, memory->hidden, block.boards, BLOCK_N});
+               (SeArrays){memory->scales, memory->shifts, memory->hidden, block.boards, BLOCK_N,
+                          .in_pairs = TARGET_GPU && BUFFER_CHANNELS > TEAM_THREADS});
   }
   GPU_UNROLL
   for (int item = 0; item < OWN_BOARDS * OWN_VECTORS; item++) {
     const int b = item / OWN_VECTORS, j = item % OWN_VECTORS;
-    if (own_board(b) < block.boards && first_column + own_channel(j) < layer->layer.n)
+    if (is_computed(block, b, j) && first_column + own_channel(block, j) < layer->layer.n)
       finish_channels(block, layer, first_column, d, b, j, numbers[j]);
   }
 }

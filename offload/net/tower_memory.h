@@ -52,6 +52,7 @@ typedef struct {
   size_t first_position;
   int boards; // up to BLOCK_BOARDS
   Dtype dtype;
+  bool shared; // shares_last_tile(), for the layer at hand
 } TowerBlock;
 
 INLINE SharedTile buffer_tile(TowerBlock block, Buffer buffer) {

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "offload/backend_device.h"
+#include "offload/net/schedule.h"
 #include "offload/search/tree_batch.h"
 #include "src/core/message.h"
 #include "src/core/sizes.h"
@@ -96,7 +97,10 @@ static void allocate_batch(OffloadTreeBatch *self, rk_history fill) {
   pool->failed |= !self->input || !self->states;
   if (!pool->failed)
     device_zero(pool->device, self->batch.states, rows * sizeof(TreeState)); // padding
-  if (self->model.net) self->space = allocate_workspace(&self->model, self->base.batch);
+  if (self->model.net) {
+    self->space = allocate_workspace(&self->model, self->base.batch);
+    allocate_schedule(&self->model, &self->space);
+  }
 }
 
 rk_status open_tree_batch(rk_backend *backend, const rk_net *net, const rk_search_options *options,

@@ -28,6 +28,13 @@
         }                                                                                          \
   }
 
+#define BATCH_SIZES(name, dtype, ...)                                                              \
+  {                                                                                                \
+    "batch-" name, WORK_BATCH_SIZES, 1, 1, .precision = RK_PRECISION_##dtype, .shape = {           \
+      __VA_ARGS__                                                                                  \
+    }                                                                                              \
+  }
+
 #define PLANES(name, bits, format, fill)                                                           \
   {                                                                                                \
     name, WORK_NETWORK, 120, 256, .subject = SUBJECT_PLANES, .precision = RK_PRECISION_FP##bits,   \
@@ -57,6 +64,7 @@ const Case cases[] = {
     PRIMITIVE("memory", check_memory),
     PRIMITIVE("launch", check_launch),
     PRIMITIVE("barrier", check_barrier),
+    PRIMITIVE("grid-barrier", check_grid_barrier),
     PRIMITIVE("atomics", check_atomics),
     PRIMITIVE("lanes", check_lanes),
     PRIMITIVE("scan", check_scan),
@@ -120,6 +128,7 @@ const Case cases[] = {
     LAYERS("encoder-2x35", 7, 3, 70, 0, 2, 1, POLICY_ATTENTION, RELU, false, false, ENCODERS_DENSE),
     LAYERS("encoder-2x64", 1, 1, 128, 0, 2, 1, POLICY_ATTENTION, MISH, true, false, ENCODERS_PLAIN, 520),
     LAYERS("encoder-5x64", 3, 2, 320, 0, 5, 1, POLICY_ATTENTION, MISH, true, true, ENCODERS_DENSE, 480, .usual = true),
+    LAYERS("encoder-4x128", 1, 1, 512, 0, 4, 1, POLICY_ATTENTION, RELU, true, false, ENCODERS_PLAIN, 64),
 
     INT8("tower-40-se", 9, 2, 40, 8, 0, 1, POLICY_CONVOLUTION, RELU, true, true),
     INT8("tower-72", 7, 1, 72, 0, 0, 2, POLICY_ATTENTION, MISH, false, true),
@@ -135,6 +144,13 @@ const Case cases[] = {
     // More positions in one call than a GPU takes at a time.
     {"many-batches-fp16", WORK_NETWORK, 4501, 9002, .precision = RK_PRECISION_FP16,
      .shape = {1, 8, 2, 0, 1, POLICY_ATTENTION, RELU, true, true}},
+
+    BATCH_SIZES("tower-160", FP16, 1, 160, 20, 0, 1, POLICY_ATTENTION, MISH, true, true),
+    BATCH_SIZES("tower-320", FP16, 1, 320, 20, 0, 1, POLICY_ATTENTION, RELU, true, true),
+    BATCH_SIZES("encoder-2x16", FP16, 2, 32, 0, 2, 1, POLICY_ATTENTION, RELU, true, true, ENCODERS_DENSE),
+    BATCH_SIZES("encoder-8x32", FP16, 1, 256, 0, 8, 1, POLICY_ATTENTION, MISH, true, true, ENCODERS_TABLE, 384, .usual = true),
+    BATCH_SIZES("encoder-8x64", FP16, 1, 512, 0, 8, 1, POLICY_ATTENTION, RELU, true, false, ENCODERS_TABLE, 64),
+    BATCH_SIZES("encoder-int8", INT8, 2, 32, 0, 2, 1, POLICY_ATTENTION, MISH, true, false, ENCODERS_PLAIN, 300),
 
     // After the round: nodes and leaves.
     {"search", WORK_SEARCH, 160, 160, .search = {100, 1, .settings = PLAIN_PUCT}},
@@ -165,7 +181,7 @@ const Case *find_case(const char *name) {
 }
 
 static bool has_whole_rounds(const Case *test) {
-  return test->work == WORK_PRIMITIVE || test->subject == SUBJECT_LAYERS;
+  return checks_itself(test) || test->subject == SUBJECT_LAYERS;
 }
 
 size_t case_share(const Case *test, size_t positions) {
@@ -245,6 +261,9 @@ void describe_case(const Case *test, rk_message *text) {
                 test->slow ? "; slow, so only if it is named" : "");
     break;
   case WORK_NETWORK: describe_network(test, text); break;
+  case WORK_BATCH_SIZES:
+    set_message(text, "a network in small batches and a full one, bit for bit");
+    break;
   case WORK_ENV: set_message(text, "%d steps of the environment", test->env.steps); break;
   case WORK_SEARCH:
     set_message(text, "trees of %u nodes, %d at a step%s", test->search.nodes, test->search.leaves,

@@ -35,6 +35,11 @@ typedef struct {
 extern const Case cases[];
 extern const size_t case_count;
 
+// Whether it checks one backend alone, on inputs of its own, and has no answers to compare.
+static inline bool checks_itself(const Case *test) {
+  return test->work == WORK_PRIMITIVE || test->work == WORK_BATCH_SIZES;
+}
+
 // NULL if there is none.
 const Case *find_case(const char *name);
 

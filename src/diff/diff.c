@@ -203,8 +203,9 @@ static bool take_round(Run *run, Workspace *space) {
   Round round = plan_round(run, number);
   RoundResult result = {0};
   rk_message message;
-  rk_status status = run->test->check ? RK_OK : fill_round(run, count, &round, space, &message);
-  const bool any = run->test->check || round.games.count > 0;
+  rk_status status =
+      checks_itself(run->test) ? RK_OK : fill_round(run, count, &round, space, &message);
+  const bool any = checks_itself(run->test) || round.games.count > 0;
   if (status == RK_OK && any)
     status = run_round(&round, run->threads > 1, options->recorded,
                        !options->once && number % REPEAT_EVERY == 0, space, &result, &message);
@@ -253,7 +254,7 @@ static void report_finding(const Run *run) {
   rk_case_result *const outcome = run->outcome;
   outcome->detail = comparison->detail;
   outcome->seed = round->seed;
-  outcome->positions = positions_for(run->test, run->test->check ? 1 : round->games.count);
+  outcome->positions = positions_for(run->test, checks_itself(run->test) ? 1 : round->games.count);
   if (comparison->game) rk_game_write(comparison->game, run->options->chess960, &outcome->position);
   outcome->finding = run->result.finding;
   if (!comparison->game) return;

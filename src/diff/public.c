@@ -12,8 +12,8 @@ rk_case rk_case_describe(size_t number) {
   if (number >= case_count) return (rk_case){0};
   const Case *const test = &cases[number];
   rk_case facts = {test->name,
-                   .primitive = test->check,
-                   .network = test->work == WORK_NETWORK,
+                   .primitive = checks_itself(test),
+                   .network = test->work == WORK_NETWORK || test->work == WORK_BATCH_SIZES,
                    .takes_net = test->takes_net,
                    .for_engines = test->work == WORK_MOVES || test->work == WORK_PERFT,
                    .own_positions = test->kinds || test->table};
@@ -42,7 +42,7 @@ rk_status rk_diff_run(size_t test, rk_backend *a, rk_backend *b, const rk_diff_o
   const char *const name = cases[test].name;
   if (is_engine(a) && !rk_case_describe(test).for_engines)
     return failure(message, RK_BAD_INPUT, "%s needs more than an engine's moves and counts", name);
-  if (cases[test].check && a->reference)
+  if (checks_itself(&cases[test]) && a->reference)
     return failure(message, RK_BAD_INPUT, "%s is a primitive, which the reference lacks", name);
   const rk_status status = options->recorded ? seek_case(options->recorded, test, message) : RK_OK;
   return status == RK_OK ? run_checked(&cases[test], a, b, options, result, message) : status;

@@ -125,7 +125,7 @@ static rk_status read_heading(json_t *object, RoundHeading *heading, size_t *cou
   heading->net = json_number_value(json_object_get(object, "network"));
   heading->test = find_case(name);
   *count = (size_t)positions;
-  if (heading->test && !heading->test->check) return RK_OK;
+  if (heading->test && !checks_itself(heading->test)) return RK_OK;
   return failure(message, RK_BAD_INPUT, "this build has no case '%s'",
                  excerpt(name, strlen(name)).text);
 }

@@ -3,13 +3,17 @@
 #include "offload/backend_device.h"
 #include "src/core/array.h"
 #include "src/core/message.h"
+#include "src/diff/batch_sizes.h"
 #include "src/diff/engine.h"
 
 // A primitive's counts and first fault go to the result, as it has no answers to compare.
-static rk_status run_check(const Round *round, const rk_backend *backend, RoundResult *result,
+static rk_status run_check(const Round *round, rk_backend *backend, RoundResult *result,
                            rk_message *message) {
   Check check = {device_of(backend), {round->seed}};
-  round->test->check(&check);
+  if (round->test->work == WORK_BATCH_SIZES)
+    compare_batch_sizes(&check, backend, round->test->shape, round->test->precision);
+  else
+    round->test->check(&check);
   if (check.unsupported) return failure(message, RK_FAILURE, "%s", check.detail.text);
   result->comparison = (Comparison){check.compared, check.different, .detail = check.detail};
   if (check.different) result->finding = RK_FOUND_DIFFERENCE;
@@ -36,8 +40,8 @@ static rk_status ask_guarded(const Round *round, Side side, int teams, Answers *
           ? original->operations->open_clone(original, teams, &guard, &side.backend, message)
           : RK_OK;
   if (status != RK_OK) return status;
-  status = round->test->check ? run_check(round, side.backend, result, message)
-                              : ask(side, &round->question, round->games, answers, message);
+  status = checks_itself(round->test) ? run_check(round, side.backend, result, message)
+                                      : ask(side, &round->question, round->games, answers, message);
   if (side.backend != original) rk_backend_close(side.backend);
   if (guard.breaches > 0) describe_overrun(original->name, guard, result);
 
@@ -57,7 +61,7 @@ static rk_status repeat(const Round *round, int usual, Workspace *space, RoundRe
     const rk_status status =
         ask_guarded(round, round->sides[0], counts[i], &space->second, result, message);
     if (status != RK_OK || result->finding == RK_FOUND_OVERRUN) return status;
-    if (!round->test->check) {
+    if (!checks_itself(round->test)) {
       Comparison again = {0};
       compare_answers(round->games, &space->second, &space->first, (Tolerance){0}, &again);
       if (again.different) result->comparison = again;
@@ -89,7 +93,7 @@ rk_status run_round(const Round *round, int teams, bool recorded, bool repeats, 
   *result = (RoundResult){0};
   rk_status status = ask_guarded(round, a, first_teams, &space->first, result, message);
   if (status != RK_OK || result->finding) return status;
-  if (!round->test->check) {
+  if (!checks_itself(round->test)) {
     if (!recorded)
       status = ask_guarded(round, b, b.backend->gpu ? 0 : teams, &space->second, result, message);
     if (status != RK_OK || result->finding) return status;

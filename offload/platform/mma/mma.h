@@ -100,6 +100,23 @@ INLINE void mma_pin(const MmaSum *d, int count) { (void)d, (void)count; }
 #define MMA_B_IN_TEAM_MEMORY 0
 #endif
 
+// A family that can also load B from a SharedTile, with no packing, defines MMA_B_FROM_TILE and
+// these functions.
+#ifndef MMA_B_FROM_TILE
+#define MMA_B_FROM_TILE 0
+
+// B[k][n] is element n of the tile's row k, or if `transposed`, a constant, element k of its row n.
+INLINE MmaB mma_load_b_tile(SharedTile b, bool transposed) {
+  (void)b, (void)transposed;
+  __builtin_trap();
+}
+
+// A tile that is not transposed leaves the columns of D in another order than the family's. This
+// takes a thread's vector of such a row, and returns the one that it should have. The whole group
+// calls it.
+INLINE MmaVector mma_order_columns(MmaVector own) { return own; }
+#endif
+
 // A family whose tile is wide can offer narrower ones, of its first columns. MMA_NARROWS(EACH)
 // applies a macro to each of their widths, in rising order. The family then defines these two in
 // place of mma().

@@ -35,21 +35,61 @@ INLINE int mma_b_index(int k, int n) {
   return (instruction / 2 * 32 + lane) * 8 + instruction % 2 * 4 + k / 8 * 2 + k % 2;
 }
 
-// ldmatrix loads four 8x8 matrices. Each lane gives the address of one of their rows.
+// Loads four 8x8 matrices, or their transposes. Each lane gives the address of one of their rows.
+INLINE Words load_matrices(const MmaVector *row, bool transpose) {
+  uint32_t r[4];
+#define LDMATRIX(OPTION)                                                                           \
+  __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4" OPTION ".shared.b16 {%0, %1, %2, %3}, [%4];"    \
+                   : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3])                                \
+                   : "r"(team_address(row))                                                        \
+                   : "memory")
+  if (transpose)
+    LDMATRIX(".trans");
+  else
+    LDMATRIX("");
+  return (Words){r[0], r[1], r[2], r[3]};
+}
+
 INLINE MmaA mma_load_a(SharedTile a, unsigned k) {
   const unsigned lane = lane_index();
-  uint32_t r[4];
-  __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                   : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3])
-                   : "r"(team_address(tile_vector(tile_from_k(a, k), lane % 16, lane / 16 * 8)))
-                   : "memory");
-  return (Words){r[0], r[1], r[2], r[3]};
+  return load_matrices(tile_vector(tile_from_k(a, k), lane % 16, lane / 16 * 8), false);
 }
 
 INLINE MmaB mma_load_b(const MmaElement *b, bool in_team_memory) {
   const Words *const own = (const Words *)b + lane_index();
   if (in_team_memory) return (MmaB){{own[0], own[32]}};
   return (MmaB){{load_read_only(own), load_read_only(own + 32)}};
+}
+
+#define MMA_B_FROM_TILE 1
+
+// The lanes' addresses permute the rows of a transposed tile. Columns within a vector cannot be
+// permuted that way, so those of the other kind of tile are left to mma_order_columns().
+INLINE MmaB mma_load_b_tile(SharedTile b, bool transposed) {
+  const unsigned lane = lane_index();
+  const MmaVector *const row =
+      transposed ? tile_vector(b, lane % 8 / 2 * 8 + lane / 16 * 2 + lane % 2, lane / 8 % 2 * 8)
+                 : tile_vector(b, lane % 16, lane / 16 * 8);
+  const int second_pair = transposed ? 4 * b.row_stride : 2 * b.k_stride;
+  return (MmaB){{load_matrices(row, !transposed), load_matrices(row + second_pair, !transposed)}};
+}
+
+// The four lanes of a row have four pairs of columns each, and transpose that 4x4 matrix.
+INLINE MmaVector mma_order_columns(MmaVector own) {
+  Words pairs = (Words)own;
+  UNROLL
+  for (int bit = 1; bit <= 2; bit *= 2) {
+    const bool upper = lane_index() & bit;
+    UNROLL
+    for (int i = 0; i < 4; i++) {
+      if (i & bit) continue;
+      const uint32_t low = pairs[i], high = pairs[i + bit];
+      const uint32_t other = shuffle(upper ? low : high, lane_index() ^ bit);
+      pairs[i] = upper ? other : low;
+      pairs[i + bit] = upper ? high : other;
+    }
+  }
+  return (MmaVector)pairs;
 }
 
 // sm_75 has only smaller instructions, whose operands are parts of the later ones'.

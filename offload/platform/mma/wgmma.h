@@ -72,10 +72,13 @@ INLINE int mma_b_index(int k, int n) {
   return (k / 8 * MMA_N + column) * 8 + k % 8;
 }
 
-#define MMA_NARROWS(EACH) EACH(32) EACH(128) EACH(160) EACH(192)
+#define MMA_NARROWS(EACH) EACH(32) EACH(64) EACH(128) EACH(160) EACH(192)
 
+// Each 64 k become [eight columns][eight k][column][k], so that any of their columns can be copied
+// in one piece, and multiplied as a narrower tile.
 INLINE size_t mma_narrow_index(size_t index, int width) {
-  return index / (8 * MMA_N) * (8 * width) + index % (8 * MMA_N);
+  const size_t eight_k = index / (8 * MMA_N), within = index % (8 * MMA_N);
+  return eight_k / 8 * 64 * width + within / 64 * 512 + eight_k % 8 * 64 + within % 64;
 }
 
 INLINE MmaB mma_load_b(const MmaElement *b, bool in_team_memory) {
@@ -85,10 +88,11 @@ INLINE MmaB mma_load_b(const MmaElement *b, bool in_team_memory) {
 
 // The accumulators of each width.
 #define D_OF_32 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
+#define D_OF_64                                                                                    \
+  D_OF_32 ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
 #define D_OF_128                                                                                   \
-  D_OF_32 ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, "     \
-          "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, "  \
-          "%49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+  D_OF_64 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, "     \
+          "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
 #define D_OF_160                                                                                   \
   D_OF_128 ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79"
 #define D_OF_192                                                                                   \
@@ -103,7 +107,7 @@ INLINE MmaB mma_load_b(const MmaElement *b, bool in_team_memory) {
     __asm__ volatile("wgmma.mma_async.sync.aligned.m64n" #N WGMMA_256 " {" D_OF_##N                \
                      "}, %128, %129, " WGMMA_256_FLAGS ";"                                         \
                      : D_32(d), D_32(d + 32), D_32(d + 64), D_32(d + 96)                           \
-                     : "l"(a), "l"(matrix_descriptor(b, N, 8)));
+                     : "l"(a), "l"(matrix_descriptor(b, 8, 64)));
 
 INLINE void mma_narrow(MmaSum *d, MmaA a, MmaB b, int width) { MMA_NARROWS(WGMMA) WGMMA(256) }
 

@@ -7,7 +7,7 @@
 #include "offload/platform/runtime/setup.h"
 #include "src/core/message.h"
 
-// For a device whose driver cannot say. Only the size of a search's batch depends on the units.
+// For a device whose driver cannot say. The units only affect how work is divided.
 enum { ESTIMATED_UNITS = 32, ESTIMATED_MEMORY = 1 << 30 };
 
 // The first use of a device loads its image, and the offload runtime ends the process if that

@@ -119,4 +119,7 @@ INLINE float relu(float x) { return __nvvm_fmax_nan_f(x, 0); }
 INLINE float relu(float x) { return x < 0 ? 0 : x; }
 #endif
 
+// The larger of two numbers. If one is a NaN, the result may be either.
+INLINE float fast_max(float x, float y) { return TARGET_GPU ? fmaxf(x, y) : x > y ? x : y; }
+
 INLINE float sigmoid(float x) { return fast_divide(1, 1 + fast_exp(-x)); }

@@ -95,7 +95,7 @@ enum { TEAM_MEMORY_KB = 48 };
 // multiprocessor than as several. This is how many times TEAM_THREADS such a team has.
 enum { LARGE_TEAM = NVIDIA_SM_90A ? 3 : 1 };
 
-// Device code is inline throughout: no target links it across files, and callbacks resolve.
+// Device code is inline, so that callbacks resolve and a kernel has no calls.
 #ifdef __CUDACC__
 #define INLINE static __device__ __forceinline__
 #else
@@ -103,6 +103,17 @@ enum { LARGE_TEAM = NVIDIA_SM_90A ? 3 : 1 };
 #endif
 
 #define PRAGMA(text) _Pragma(#text)
+
+// A device function that a kernel in another file calls is declared LINKED, between these two. That
+// lets one kernel use two families of matrix instructions. A GPU's link inlines it. The OpenMP
+// optimiser runs before that, so it must be given no pointer to a local: see docs/toolchain.md.
+#define BEGIN_LINKED_FUNCTIONS PRAGMA(omp declare target)
+#define END_LINKED_FUNCTIONS PRAGMA(omp end declare target)
+#if TARGET_GPU
+#define LINKED __attribute__((always_inline, visibility("hidden")))
+#else
+#define LINKED __attribute__((visibility("hidden")))
+#endif
 
 #if defined(__clang__) || defined(__CUDACC__)
 #define UNROLL PRAGMA(unroll)

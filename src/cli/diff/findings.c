@@ -116,8 +116,9 @@ static const char *suspect_of(const DiffOptions *options, const Job *job) {
     return "the edge of a block or tile, or the size of an allocation";
   if (finding != RK_FOUND_DIFFERENCE)
     return "what the process wrote to stderr, and that backend's kernels";
-  if (rk_case_describe(job->task.test).primitive)
-    return "offload/platform/, the compiler or its runtime";
+  const rk_case test = rk_case_describe(job->task.test);
+  if (test.primitive && test.network) return "the persistent kernel, or the order of a sum";
+  if (test.primitive) return "offload/platform/, the compiler or its runtime";
   if (pair.second == IMPL_RECORD) return "what differs between the two builds";
   if (pair.first != IMPL_DEVICE && pair.second != IMPL_DEVICE)
     return "the shared logic in offload/";
@@ -142,7 +143,9 @@ json_t *job_row(const DiffOptions *options, const Job *job) {
   json_t *row =
       json_pack("{so s[ss] ss sI sI sf sf sf so}", "case", case_name(options, job->task.test),
                 "backends", implementation_name(options, job->task.pair.first),
-                test.primitive ? "loops" : implementation_name(options, job->task.pair.second),
+                !test.primitive ? implementation_name(options, job->task.pair.second)
+                : test.network  ? "itself"
+                                : "loops",
                 "result", !o->finding && job->status != RK_OK ? "error" : results[o->finding],
                 "positions", (json_int_t)o->compared, "different",
                 (json_int_t)(o->different ? o->different : o->finding != RK_FOUND_NOTHING),

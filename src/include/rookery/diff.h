@@ -20,7 +20,7 @@ extern "C" {
 typedef struct {
   const char *name;
   rk_message about;
-  bool primitive;     // compares the first backend with plain loops, on no positions
+  bool primitive;     // compares the first backend with plain loops, or a network with itself
   bool network;       // its seed also makes a network
   bool takes_net;     // the options' network stands in for that one
   bool for_engines;   // needs only moves and counts

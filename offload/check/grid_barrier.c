@@ -1,0 +1,58 @@
+// The barrier between teams, with one team, with a few, and with more than a GPU can hold at once.
+#include "offload/platform/simt/grid_barrier.h"
+
+#include "offload/check/checks.h"
+#include "src/core/array.h"
+
+enum { PHASES = 12, PHASE_ITEMS = 7, WORDS = PHASE_ITEMS * BLOCK_ITEMS };
+
+// Each phase reads one half of `words` and writes the other.
+typedef struct {
+  GridBarrier barrier;
+  uint32_t words[2][WORDS];
+} Phases;
+
+// A word depends on words of every item of the phase before.
+INLINE uint32_t next_word(const uint32_t *before, int index) {
+  return before[index] * 3 + before[(index * 257 + 1) % WORDS];
+}
+
+INLINE void run_phases(Phases *phases, uint32_t *shared) {
+  for (uint32_t item; (item = take_work_item(&phases->barrier, shared)) < PHASES * PHASE_ITEMS;) {
+    const uint32_t phase = item / PHASE_ITEMS;
+    const int first = (int)(item % PHASE_ITEMS) * BLOCK_ITEMS;
+    grid_wait((GridWait){&phases->barrier, phase * PHASE_ITEMS});
+    for (int i = first + team_thread(); i < first + BLOCK_ITEMS; i += TEAM_THREADS)
+      phases->words[(phase + 1) % 2][i] = next_word(phases->words[phase % 2], i);
+    grid_arrive(&phases->barrier);
+  }
+}
+
+static void launch_phases(Check *check, void *memory, const void *context) {
+  const Device *const on = check->on;
+  Phases *const phases = memory;
+  const int teams = *(const int *)context;
+#pragma omp target teams distribute LAUNCH(on, teams, 4) is_device_ptr(phases)
+  for (int team = 0; team < teams; team++) {
+    TEAM_VARIABLE(uint32_t, shared)
+#pragma omp parallel num_threads(TEAM_THREADS)
+    run_phases(phases, &shared);
+  }
+}
+
+void check_grid_barrier(Check *check) {
+  static const int TEAMS[] = {1, 3, 4096};
+  for (size_t t = 0; t < LENGTH(TEAMS); t++) {
+    Phases found = {0}, wanted;
+    for (int i = 0; i < WORDS; i++) found.words[0][i] = random_below(&check->random, 1 << 30);
+    wanted = found;
+    for (int phase = 0; phase < PHASES; phase++)
+      for (int i = 0; i < WORDS; i++)
+        wanted.words[(phase + 1) % 2][i] = next_word(wanted.words[phase % 2], i);
+    if (!round_trip(check, &found, sizeof found, launch_phases, &TEAMS[t])) return;
+    expect(check, "arrivals", 0, found.barrier.arrived, PHASES * PHASE_ITEMS);
+    for (int i = 0; i < WORDS; i++)
+      expect(check, "word passed between teams", i, found.words[PHASES % 2][i],
+             wanted.words[PHASES % 2][i]);
+  }
+}

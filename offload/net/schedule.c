@@ -1,0 +1,153 @@
+#include "offload/net/schedule.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "src/core/sizes.h"
+
+enum { MIN_STEPS = 3 }; // the schedule's copy costs as much as a launch
+
+// In a larger batch the steps outlast their launches, and kernels of their own are faster, because
+// several of their teams share a multiprocessor. That comes sooner if it holds for layers too.
+static uint32_t most_positions(const Model *model) {
+  const uint32_t teams = (uint32_t)persistent_teams(model->pool->device);
+  return model->layer_kernel.shape.persistent ? 4 * teams : teams;
+}
+
+// A layer's epilogue can hold a norm only if one team has whole rows, which would leave most teams
+// idle. So here the layer writes its sums in fp32, and another task applies the norm.
+static bool has_fused_norm(const Step *step) {
+  return step->operation == APPLY_LAYER && step->norm.channels > 0;
+}
+
+static size_t schedule_bytes(size_t steps) {
+  return sizeof(Schedule) + 2 * steps * sizeof(ScheduledTask);
+}
+
+void allocate_schedule(const Model *model, Workspace *space) {
+  const size_t positions = least(space->positions, most_positions(model));
+  if (model->dtype != DTYPE_FP16 || positions == 0 || model->step_count < MIN_STEPS) return;
+  space->schedule_positions = (uint32_t)positions;
+  size_t sums = 0;
+  for (const Step *step = model->steps; step < model->steps + model->step_count; step++)
+    if (has_fused_norm(step)) sums = most(sums, (size_t)step->rows * step->width);
+  if (sums > 0) space->sums = pool_alloc(model->pool, positions * sums * sizeof(float));
+  space->schedule = pool_alloc(model->pool, schedule_bytes(model->step_count));
+}
+
+static bool has_width(GemmShape shape, int width) {
+  return shape.narrow_widths >> width / CHANNEL_MULTIPLE & 1;
+}
+
+// The columns in each panel of a layer's packed weights, as group_tile.h's panel_width() has them.
+static int packed_width(GemmShape shape, int n) {
+  int width = CHANNEL_MULTIPLE;
+  while (width < shape.block_n &&
+         (!has_width(shape, width) || width * divide_up(n, shape.block_n) < n))
+    width += CHANNEL_MULTIPLE;
+  return width;
+}
+
+// Chooses the width of blocks with which so many teams finish a layer first. It divides that of a
+// panel. A sum has the same order, and so the same bits, in a block of any width.
+static void divide_layer(GemmShape shape, int teams, ScheduledTask *scheduled) {
+  enum { A_COST = 64 }; // bringing and reading a block's A takes as long as so many more columns
+  const int n = scheduled->task.step.layer.n, whole = packed_width(shape, n);
+  const int down = divide_up(scheduled->task.rows, shape.block_m);
+  int least_cost = INT_MAX;
+  for (int width = whole; width > 0; width -= CHANNEL_MULTIPLE) {
+    if (width < whole && (!has_width(shape, width) || whole % width != 0)) continue;
+    const int across = divide_up(n, width), sequences = count_sequences(down, across, teams);
+    const int cost =
+        divide_up(sequences, teams) * divide_up(down * across, sequences) * (width + A_COST);
+    if (cost >= least_cost) continue;
+    least_cost = cost;
+    scheduled->width = width;
+    scheduled->sequences = sequences;
+  }
+}
+
+// The most items that a task can be divided into.
+static int most_items(const ScheduledTask *scheduled) {
+  enum { HEADS_IN_BLOCK = 2, ROWS_IN_BLOCK = 32, SUM_ROWS_IN_BLOCK = 8 };
+  const Task *const task = &scheduled->task;
+  const Step *const step = &task->step;
+  switch (step->operation) {
+  case APPLY_LAYER: return scheduled->sequences;
+  case ATTEND: return divide_up((int)task->positions * step->attention.heads, HEADS_IN_BLOCK);
+  case NORMALISE_SUMS: return divide_up(task->rows, SUM_ROWS_IN_BLOCK);
+  case NORMALISE: return divide_up(task->rows, norm_block_rows(step->norm.width));
+  case QUANTISE: return divide_up(task->rows, ROWS_IN_BLOCK);
+  default: return (int)task->positions;
+  }
+}
+
+static bool writes(const Task *task, const void *tensor) {
+  // In int8 attention reports an overflow in its second input.
+  return tensor && (tensor == task->output || tensor == task->quantiser.bytes ||
+                    (task->step.operation == ATTEND && tensor == task->inputs[1]));
+}
+
+static bool writes_tensor_of(const Task *writer, const Task *other) {
+  return writes(writer, other->output) || writes(writer, other->quantiser.bytes) ||
+         writes(writer, other->inputs[0]) || writes(writer, other->inputs[1]);
+}
+
+// A schedule that is being written, in host memory.
+typedef struct {
+  const Model *model;
+  const GridBarrier *barrier; // on the device
+  Schedule *schedule;
+  int tasks, phase; // the second is the number of the last phase's first task
+  uint32_t items;
+} Scheduler;
+
+// A task joins the last phase if it is independent of all the tasks there.
+static void add_task(Scheduler *s, const Task *task) {
+  ScheduledTask *const tasks = s->schedule->tasks;
+  for (int i = s->phase; i < s->tasks; i++)
+    if (writes_tensor_of(&tasks[i].task, task) || writes_tensor_of(task, &tasks[i].task))
+      s->phase = s->tasks;
+  const uint32_t before = s->phase < s->tasks ? tasks[s->phase].first_item : s->items;
+  ScheduledTask *const added = &tasks[s->tasks++];
+  *added = (ScheduledTask){*task, s->items, .wait = {s->barrier, before}};
+  const Model *const model = s->model;
+  const int teams = persistent_teams(model->pool->device);
+  if (task->step.operation == APPLY_LAYER)
+    divide_layer(task->step.int8 ? model->int8_layer_kernel.shape : model->layer_kernel.shape,
+                 teams, added);
+  added->items = least(most_items(added), teams);
+  s->items += added->items;
+}
+
+static void add_layer_and_norm(Scheduler *s, const Task *task, float *sums) {
+  Task layer = *task, norm = *task;
+  layer.output = sums;
+  layer.step.output_dtype = DTYPE_FP32;
+  layer.quantiser = (Quantiser){0};
+  add_task(s, &layer);
+  norm.step.operation = NORMALISE_SUMS;
+  norm.inputs[0] = sums;
+  norm.inputs[1] = NULL;
+  add_task(s, &norm);
+}
+
+bool run_persistently(const Device *device, const Model *model, const Workspace *space,
+                      size_t first, size_t end, const History *histories, uint32_t count) {
+  if (count == 0 || count > space->schedule_positions || end - first < MIN_STEPS) return false;
+  Scheduler s = {model, &space->schedule->barrier, malloc(schedule_bytes(end - first))};
+  if (!s.schedule) return false;
+  s.schedule->barrier = (GridBarrier){0};
+  for (const Step *step = model->steps + first; step < model->steps + end; step++) {
+    const Task task = make_task(step, space->slots, histories, count);
+    if (has_fused_norm(step))
+      add_layer_and_norm(&s, &task, space->sums);
+    else
+      add_task(&s, &task);
+  }
+  const bool uploaded = device_upload(device, space->schedule, s.schedule,
+                                      sizeof(Schedule) + s.tasks * sizeof(ScheduledTask));
+  free(s.schedule);
+  if (uploaded) run_schedule(device, space->schedule, s.tasks, s.items);
+  return uploaded;
+}
