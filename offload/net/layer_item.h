@@ -1,5 +1,5 @@
-// A layer as work items of the persistent kernel. Its blocks are as narrow as serves to give every
-// team some. It has no norm: see schedule.c.
+// A layer as work items of the persistent kernel. schedule.c chooses the width of its blocks, and
+// makes its norm another task.
 #pragma once
 
 #include "offload/net/layer.h"

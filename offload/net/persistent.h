@@ -32,8 +32,9 @@ static inline int persistent_teams(const Device *device) {
 
 void run_schedule(const Device *device, Schedule *schedule, int tasks, uint32_t items);
 
-// The rows of a norm that a team takes at a time. Wide ones are few, so each has a warp to itself.
-INLINE int norm_block_rows(int width) { return width > 1024 ? 8 : 32; }
+// The rows of a norm that a team takes at a time. Where norm.c gives each row a warp to itself, on
+// NVIDIA, they are fewer.
+INLINE int norm_block_rows(int width) { return width > 1024 && width % 1024 == 0 ? 8 : 32; }
 
 // The team memory that a work item may use. The rest is for its task and the OpenMP runtime.
 enum { ITEM_MEMORY_BYTES = (TARGET_GPU ? TEAM_MEMORY_KB : 128) * 1024 - 512 };

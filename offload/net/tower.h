@@ -1,6 +1,6 @@
 // The fused tower: a whole residual network in one kernel, from the input planes to the heads'
-// convolutions. A team takes BLOCK_BOARDS positions. Their activations stay in team memory, in two
-// buffers, and only the weights come from device memory.
+// convolutions. A team takes up to BLOCK_BOARDS positions. Their activations stay in team memory,
+// in two buffers, and only the weights come from device memory.
 //
 // Each layer is an implicit GEMM from one buffer into accumulators (gemm/resident.h), an epilogue
 // from there into the other buffer (tower_epilogue.h), and a barrier. A residual block goes from
@@ -90,8 +90,10 @@ void KERNEL(run_tower)(const Device *device, const GemmKernel *kernel, Tower tow
   const float *const multipliers = tower.multipliers;
   const int layer_count = tower.layer_count, format = tower.input_format, width = tower.width;
   const Dtype dtype = kernel->dtype;
-  // If each board can have a multiprocessor to itself, it finishes sooner so.
-  const bool spread = device->gpu && count <= (uint32_t)device->card.units;
+  // If each board can have a multiprocessor to itself, it finishes sooner so. Where the teams are
+  // limited to fewer, as when `diff` repeats a round, they keep their whole share of boards.
+  const int units = device->card.units;
+  const bool spread = device->gpu && device->teams >= units && count <= (uint32_t)units;
   const uint32_t each = spread ? 1 : kernel->shape.block_m / 64, blocks = (count + each - 1) / each;
 #pragma omp target teams distribute LAUNCH(device, blocks, TEAMS_PER_UNIT)                         \
     is_device_ptr(layers, histories, body, multipliers)

@@ -129,6 +129,7 @@ const Case cases[] = {
     LAYERS("encoder-2x64", 1, 1, 128, 0, 2, 1, POLICY_ATTENTION, MISH, true, false, ENCODERS_PLAIN, 520),
     LAYERS("encoder-5x64", 3, 2, 320, 0, 5, 1, POLICY_ATTENTION, MISH, true, true, ENCODERS_DENSE, 480, .usual = true),
     LAYERS("encoder-4x128", 1, 1, 512, 0, 4, 1, POLICY_ATTENTION, RELU, true, false, ENCODERS_PLAIN, 64),
+    LAYERS("encoder-24x32", 1, 1, 768, 0, 24, 1, POLICY_ATTENTION, RELU, true, false, ENCODERS_PLAIN, 64),
 
     INT8("tower-40-se", 9, 2, 40, 8, 0, 1, POLICY_CONVOLUTION, RELU, true, true),
     INT8("tower-72", 7, 1, 72, 0, 0, 2, POLICY_ATTENTION, MISH, false, true),
