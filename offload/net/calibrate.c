@@ -4,6 +4,7 @@
 
 #include "offload/chess/generate.h"
 #include "offload/net/history.h"
+#include "offload/net/run.h"
 #include "src/core/random.h"
 
 enum { MOST_PLIES = 160 };

@@ -77,6 +77,3 @@ Workspace allocate_workspace(const Model *model, uint32_t positions);
 
 // An exported layer's part of TOWER_EXPORTS or ACTIVATIONS.
 void *exported_layer(const Model *model, const Workspace *space, Slot slot, int place);
-
-void run_model(const Device *device, const Model *model, const Workspace *space,
-               const History *histories, uint32_t count);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "offload/chess/convert.h"
+#include "offload/net/run.h"
 #include "src/core/backend.h"
 
 enum {

@@ -3,6 +3,7 @@
 // themselves never leave the device.
 #include "offload/search/tree_batch.h"
 
+#include "offload/net/run.h"
 #include "offload/net/worker.h"
 #include "src/core/array.h"
 #include "src/core/message.h"

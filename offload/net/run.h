@@ -1,0 +1,7 @@
+// Runs a model on a batch: its fused tower, and then its steps.
+#pragma once
+
+#include "offload/net/model.h"
+
+void run_model(const Device *device, const Model *model, const Workspace *space,
+               const History *histories, uint32_t count);
