@@ -7,13 +7,15 @@ enum { POSITIONS = 100 };
 
 // A network case is slow on the CPU device, so it runs once there, and the host is left to builds
 // that have no device. In int8 it first evaluates hundreds of positions, for its calibration, which
-// is too slow even so. There the host stands in for a CPU device, and .ci/long runs that.
+// is too slow even so, and so are the widest networks and most of the cases with many batches.
+// There the host stands in for a CPU device, and .ci/long runs that.
 static void check_case(void **state) {
   static rk_case_result outcome;
   const Case *const test = *state;
   const bool brief = device && test->precision != RK_PRECISION_AUTO;
-  const bool calibrates = brief && test->precision == RK_PRECISION_INT8;
-  const rk_backend *const left_out = calibrates && !device->gpu ? device : host;
+  const bool slow = test->precision == RK_PRECISION_INT8 ||
+                    test->shape.channels > (test->work == WORK_BATCH_SIZES ? 32 : 320);
+  const rk_backend *const left_out = brief && slow && !device->gpu ? device : host;
   const rk_diff_options options = {2, POSITIONS, .kinds = GAMES_ALL, .threads = 2, .once = brief};
   FOR_KERNEL_BACKENDS (backend) {
     if (brief && backend == left_out) continue;

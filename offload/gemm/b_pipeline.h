@@ -44,12 +44,14 @@ INLINE int next_modulo(int number, int count) { return number == count - 1 ? 0 :
 // close_b_pipeline().
 INLINE void open_b_pipeline(BPipeline *p, BRing *ring) {
   *p = (BPipeline){.ring = ring};
-  for (int i = (int)reread_team_thread(); STAGED_WEIGHTS && i < MAX_B_STAGES; i += TEAM_THREADS)
+  if (!STAGED_WEIGHTS) return;
+  for (int i = (int)reread_team_thread(); i < MAX_B_STAGES; i += TEAM_THREADS)
     mbarrier_init(&ring->filled[i]);
 }
 
 INLINE void close_b_pipeline(const BPipeline *p) {
-  for (int i = (int)reread_team_thread(); STAGED_WEIGHTS && i < MAX_B_STAGES; i += TEAM_THREADS)
+  if (!STAGED_WEIGHTS) return;
+  for (int i = (int)reread_team_thread(); i < MAX_B_STAGES; i += TEAM_THREADS)
     mbarrier_invalidate(&p->ring->filled[i]);
 }
 

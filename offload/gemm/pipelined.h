@@ -55,6 +55,7 @@ typedef void (*GemmEpilogue)(const void *context, const Accumulators *d, int row
                              BlockPart part);
 
 INLINE GemmShape gemm_shape(void) {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): each is one term of an expression
 #define WIDTH_BIT(WIDTH) 1 << (WIDTH) / CHANNEL_MULTIPLE |
   return (GemmShape){BLOCK_M,
                      BLOCK_N,
@@ -166,6 +167,7 @@ INLINE void add_skip(Pipeline *p, int block_row, Accumulators *d) {
       set_accumulators(d, i, j, get_accumulators(d, i, j) + skip);
     }
     // Past a narrow block's last slice, accumulators that are never stored get any numbers.
+    // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): only a staged skip connection reads it
     const int next = (j + 1) * VECTOR_STRIDE;
     if (STAGED_SKIP && next % SLICE_K == 0 && next - SLICE_K < skip_columns(gemm, p->blocks)) {
       advance_slice(&p->a);

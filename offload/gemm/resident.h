@@ -104,8 +104,9 @@ INLINE int extent_tiles(Extent extent, int m) { return extent.columns[m * MMA_M 
 enum { MAX_BATCH_STEPS = 4 };
 
 INLINE int batch_steps(Extent extent) {
+  if (!MMA_ASYNC) return 2;
   const int first = extent.columns[0], second = extent.columns[1];
-  if (!MMA_ASYNC || (first == PASS_COLUMNS && second == PASS_COLUMNS)) return 2;
+  if (first == PASS_COLUMNS && second == PASS_COLUMNS) return 2;
   return WIDE_TILES && first == PASS_COLUMNS && second == 0 ? 4 : 3;
 }
 

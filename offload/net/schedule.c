@@ -98,6 +98,7 @@ typedef struct {
   const Model *model;
   const GridBarrier *barrier; // on the device
   Schedule *schedule;
+  int teams;
   int tasks, phase; // the second is the number of the last phase's first task
   uint32_t items;
 } Scheduler;
@@ -112,11 +113,10 @@ static void add_task(Scheduler *s, const Task *task) {
   ScheduledTask *const added = &tasks[s->tasks++];
   *added = (ScheduledTask){*task, s->items, .wait = {s->barrier, before}};
   const Model *const model = s->model;
-  const int teams = persistent_teams(model->pool->device);
   if (task->step.operation == APPLY_LAYER)
     divide_layer(task->step.int8 ? model->int8_layer_kernel.shape : model->layer_kernel.shape,
-                 teams, added);
-  added->items = least(most_items(added), teams);
+                 s->teams, added);
+  added->items = least(most_items(added), s->teams);
   s->items += added->items;
 }
 
@@ -134,8 +134,10 @@ static void add_layer_and_norm(Scheduler *s, const Task *task, float *sums) {
 
 bool run_persistently(const Device *device, const Model *model, const Workspace *space,
                       size_t first, size_t end, const History *histories, uint32_t count) {
-  if (count == 0 || count > space->schedule_positions || end - first < MIN_STEPS) return false;
-  Scheduler s = {model, &space->schedule->barrier, malloc(schedule_bytes(end - first))};
+  const int teams = persistent_teams(device);
+  if (teams <= 0 || count == 0 || count > space->schedule_positions || end - first < MIN_STEPS)
+    return false;
+  Scheduler s = {model, &space->schedule->barrier, malloc(schedule_bytes(end - first)), teams};
   if (!s.schedule) return false;
   s.schedule->barrier = (GridBarrier){0};
   for (const Step *step = model->steps + first; step < model->steps + end; step++) {
