@@ -161,7 +161,10 @@ INLINE float softmax_row(AttentionHead head, const Accumulators scores[2], int i
   UNROLL
   for (int j = 0; j < SCORE_VECTORS; j++) {
     for (int e = 0; e < VECTOR_SIZE; e++) row[j][e] = fast_exp(row[j][e] - peak);
-    sums = j == 0 ? row[j] : sums + row[j];
+    if (j == 0)
+      sums = row[j];
+    else
+      sums += row[j];
     *tile_vector(tile, row_step(i), j * VECTOR_STRIDE) = to_operand(row[j], DTYPE_FP32);
   }
   return fast_divide(1, lanes_sum(vector_sum(sums), MMA_COLUMN_LANES));

@@ -185,7 +185,7 @@ INLINE void tower_epilogue(TowerBlock block, const TowerLayer *layer, int first_
     pool_channels(block, d, numbers);
     compute_se(se, layer->activation,
                (SeArrays){memory->scales, memory->shifts, memory->hidden, block.boards, BLOCK_N,
-                          .in_pairs = TARGET_GPU && BUFFER_CHANNELS > TEAM_THREADS});
+                          .in_pairs = TARGET_GPU && +BUFFER_CHANNELS > +TEAM_THREADS});
   }
   GPU_UNROLL
   for (int item = 0; item < OWN_BOARDS * OWN_VECTORS; item++) {

@@ -40,6 +40,10 @@ INLINE uint32_t load_acquire(const uint32_t *word) {
   uint32_t value;
 #if NVIDIA_INTRINSICS
   __asm__ volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(value) : "l"(word) : "memory");
+#elif defined(__NVPTX__) // LLVM 19 cannot compile the clauses `acquire` and `release` for it
+#pragma omp atomic read
+  value = *word;
+#pragma omp flush
 #else
 #pragma omp atomic read acquire
   value = *word;
@@ -62,6 +66,10 @@ INLINE void grid_arrive(GridBarrier *barrier) {
   if (team_thread() != 0) return;
 #if NVIDIA_INTRINSICS
   __asm__ volatile("red.release.gpu.add.u32 [%0], 1;" : : "l"(&barrier->arrived) : "memory");
+#elif defined(__NVPTX__)
+#pragma omp flush
+#pragma omp atomic update
+  barrier->arrived++;
 #else
 #pragma omp atomic update release
   barrier->arrived++;
