@@ -2,7 +2,7 @@
 # What .ci/run and .ci/long share.
 
 # shellcheck disable=SC2034 # .ci/run takes these tests, and .ci/long the others
-QUICK_SANITIZER_TESTS='^(cases|fen|records|loader|search.*|play|test_(eval|user_files).py)$'
+QUICK_SANITIZER_TESTS='^(fen|records|loader|search.*|play|test_(eval|user_files).py)$'
 
 # build PRESET NAME OPTION...: builds $target, or all, in build/ci-NAME.
 build() {
