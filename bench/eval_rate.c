@@ -89,7 +89,6 @@ static rk_status measure(Bench *b, size_t count, rk_message *message) {
   qsort(sgemm, ROUNDS, sizeof *sgemm, compare_doubles);
   qsort(seconds, ROUNDS, sizeof *seconds, compare_doubles);
 
-  Comparison check = {0};
   const rk_precision precision = rk_evaluator_precision(b->timed);
   const size_t checked = count < CHECKED ? count : CHECKED;
   const rk_game *sample[CHECKED];
@@ -101,16 +100,25 @@ static rk_status measure(Bench *b, size_t count, rk_message *message) {
   if (status != RK_OK) return status;
   const Tolerance tolerance =
       net_tolerance(b->net, RK_HISTORY_FEN_ONLY, precision, RK_PRECISION_FP32);
+  // A position that needs the bound on rounding is evaluated again, and in int8 most do.
+  Comparison checks[CHECKED] = {0};
+#pragma omp parallel for schedule(dynamic)
   for (size_t i = 0; i < checked; i++)
-    compare_evaluation(sample[i], &b->results[last - i * stride], &expected[i], tolerance, &check);
-  if (check.different) return failure(message, RK_FAILURE, "wrong result: %s", check.detail.text);
+    compare_evaluation(sample[i], &b->results[last - i * stride], &expected[i], tolerance,
+                       &checks[i]);
+  double worst = 0;
+  for (const Comparison *check = checks; check < checks + checked; check++) {
+    if (check->different)
+      return failure(message, RK_FAILURE, "wrong result: %s", check->detail.text);
+    if (check->worst > worst) worst = check->worst;
+  }
   const double rate = (double)count / seconds[ROUNDS / 2];
   printf("%s (%s), %s, %zu a call: %.0f positions/s, %.4g TFLOP/s; median %.3f ms, range %.3f to "
          "%.3f; "
          "largest error %.2g\n",
          rk_backend_name(b->backend), rk_backend_description(b->backend), PRECISIONS[precision],
          count, rate, rate * (double)rk_net_describe(b->net).flops / 1e12,
-         1e3 * seconds[ROUNDS / 2], 1e3 * seconds[0], 1e3 * seconds[ROUNDS - 1], check.worst);
+         1e3 * seconds[ROUNDS / 2], 1e3 * seconds[0], 1e3 * seconds[ROUNDS - 1], worst);
   if (b->matrices)
     printf("sgemm (%s): %.4g TFLOP/s, of which the network makes %.0f%%\n", openblas_get_corename(),
            sgemm[ROUNDS / 2] / 1e12,

@@ -252,13 +252,31 @@ FAULTS = [
         "mbarrier-phase",
         "offload/gemm/b_pipeline.h",
         "  p->next = 0;\n",
-        "  p->next = 0;\n  p->parity = 0;\n",
+        "  p->next = 0;\n  p->parities = 0;\n",
     ),
     Fault(
         "attention-scale",
         "offload/net/attention.h",
         "fast_rsqrt((float)head.size)",
         "fast_rsqrt((float)((head.size + 15) / 16 * 16))",
+    ),
+    Fault(
+        "fused-second-head",
+        "offload/net/attention_fp16.c",
+        "copy_smolgen(second, &slices[1]);",
+        "copy_smolgen(first, &slices[1]);",
+    ),
+    Fault(
+        "fused-hidden-biases",
+        "offload/net/feed_forward.c",
+        "store_hidden(t, chunk, slice, &hidden);",
+        "store_hidden(t, chunk - 1, slice, &hidden);",
+    ),
+    Fault(
+        "head-past-its-end",
+        "offload/net/attention.h",
+        "first + (int)copy_column(i) < head.size",
+        "first + (int)copy_column(i) <= head.size",
     ),
     # int8
     Fault("int8-halo", "offload/gemm/halo.h", "MMA_INTEGER ? zero_point : 0", "zero_point * 0"),

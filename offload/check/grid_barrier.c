@@ -35,7 +35,7 @@ static void launch_phases(Check *check, void *memory, const void *context) {
 #pragma omp target teams distribute LAUNCH(on, teams, 4) is_device_ptr(phases)
   for (int team = 0; team < teams; team++) {
     TEAM_VARIABLE(uint32_t, shared)
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     run_phases(phases, &shared);
   }
 }

@@ -14,7 +14,7 @@ static void calculate(Check *check, void *memory, const void *context __attribut
   NumberCase *const cases = memory;
 #pragma omp target teams distribute LAUNCH(on, 1, 4) is_device_ptr(cases)
   for (int block = 0; block < 1; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS) {
       NumberCase *const c = &cases[i];
       c->power = fast_exp(c->x);

@@ -35,7 +35,7 @@ LAUNCHER(visit) {
   uint32_t *const words = memory;
 #pragma omp target teams distribute LAUNCH(on, BLOCKS, 4) is_device_ptr(words)
   for (uint32_t block = 0; block < BLOCKS; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     for (int i = team_thread(); i < block_length(block, ITEMS - 5); i += TEAM_THREADS)
       atomic_add_32(&words[block * BLOCK_ITEMS + i], omp_is_initial_device() ? 1 : 100);
   }
@@ -70,7 +70,7 @@ LAUNCHER(reverse) {
 #pragma omp target teams distribute LAUNCH(on, BLOCKS, 4) is_device_ptr(words)
   for (size_t block = 0; block < BLOCKS; block++) {
     TEAM_VARIABLE(BlockWords, mirror)
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     reverse_often(words + block * BLOCK_ITEMS, mirror);
   }
 }
@@ -98,7 +98,7 @@ LAUNCHER(contend) {
   AtomicCounters *const counters = memory;
 #pragma omp target teams distribute LAUNCH(on, BLOCKS, 4) is_device_ptr(counters)
   for (uint32_t block = 0; block < BLOCKS; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS) {
       atomic_add_64(&counters->wide, UINT32_MAX);
       atomic_or_64(&counters->bits, (uint64_t)1 << i % 32 * 2);
@@ -139,7 +139,7 @@ LAUNCHER(exchange) {
   LaneCase *const cases = memory;
 #pragma omp target teams distribute LAUNCH(on, 1, 4) is_device_ptr(cases)
   for (int block = 0; block < 1; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS) {
       const uint32_t value = cases[i].value;
       cases[i] = (LaneCase){value,
@@ -188,7 +188,7 @@ LAUNCHER(reserve_ranges) {
 #pragma omp target teams distribute LAUNCH(on, BLOCKS, 4) is_device_ptr(words)
   for (size_t block = 0; block < BLOCKS; block++) {
     TEAM_VARIABLE(Scan, scan)
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     reserve_block(words + block * BLOCK_ITEMS, words + ITEMS, &scan);
   }
 }
@@ -222,7 +222,7 @@ LAUNCHER(run_bit_operations) {
   BitCase *const cases = memory;
 #pragma omp target teams distribute LAUNCH(on, 1, 4) is_device_ptr(cases)
   for (int block = 0; block < 1; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS) {
       const uint64_t word = cases[i].word;
       uint64_t rebuilt = 0;

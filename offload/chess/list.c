@@ -8,7 +8,7 @@ void list_edges(const Device *device, const Board *boards, uint32_t count, TreeE
     is_device_ptr(boards, edges, used, spans)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(Scan, scan)
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     list_block(block, boards, count, edges, capacity, used, spans, &scan);
   }
 }

@@ -13,7 +13,7 @@ void gather_exits(const Device *device, Workspace *work, uint32_t rows, bool sta
   const uint32_t blocks = block_count(rows);
 #pragma omp target teams distribute LAUNCH(device, blocks, 2) is_device_ptr(work)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     gather_block(block, work, start);
   }
 }
@@ -38,7 +38,7 @@ void retrograde_pass(const Device *device, const Batch *batch, Metric metric, bo
 #pragma omp target teams distribute LAUNCH(device, blocks, 4)                                      \
     is_device_ptr(slices, entries, bitmaps, next_exit, last_ply)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     decide_block(
         block, (Batch){material, rows, side_rows, slice_shift, slices, entries, bitmaps, next_exit},
         metric, wins, ply, last_ply);

@@ -47,7 +47,7 @@ void check_entries(const Device *device, Verification *job, uint32_t first, uint
   const uint32_t blocks = block_count(count);
 #pragma omp target teams distribute LAUNCH(device, blocks, 3) is_device_ptr(job)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     for (int i = team_thread(); i < block_length(block, count); i += TEAM_THREADS)
       check_entry(job, first + block * BLOCK_ITEMS + i);
   }
@@ -64,7 +64,7 @@ void look_up_boards(const Device *device, const EndgameSet *set, EndgameQuery *q
   const uint32_t blocks = block_count(count);
 #pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(set, queries)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     for (int i = team_thread(); i < block_length(block, count); i += TEAM_THREADS)
       answer_query(set, &queries[block * BLOCK_ITEMS + i]);
   }

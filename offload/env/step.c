@@ -15,7 +15,7 @@ void check_actions(const Device *device, const EnvState *env, uint32_t boards, c
   const uint32_t blocks = block_count(boards);
 #pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(env, actions)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     for (int i = team_thread(); i < block_length(block, boards); i += TEAM_THREADS) {
       const uint32_t board = block * BLOCK_ITEMS + i;
       if (!mask_has(env->masks + (size_t)board * MASK_WORDS, action_at(actions, type, board)))
@@ -140,7 +140,7 @@ void advance_games(const Device *device, const EnvState *env, uint32_t boards, c
 #pragma omp target teams distribute LAUNCH(device, blocks, 2)                                      \
     is_device_ptr(env, actions, planes, reward, done, black, outcome)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     for (int i = team_thread(); i < block_length(block, boards); i += TEAM_THREADS) {
       const uint32_t board = block * BLOCK_ITEMS + i;
       const int action = actions ? (int)action_at(actions, type, board) : -1;
@@ -176,7 +176,7 @@ void expand_outputs(const Device *device, const EnvState *env, uint32_t boards, 
   const uint32_t blocks = (boards + BOARDS - 1) / BOARDS;
 #pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(env, planes, masks)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     {
       const EnvState own = *env; // which the stores then cannot change
       for (uint32_t board = block * BOARDS; board < (block + 1) * BOARDS && board < boards; board++)

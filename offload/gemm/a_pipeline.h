@@ -13,8 +13,14 @@ enum {
   SWIZZLED = MMA_ASYNC,
   PADDED_VECTORS = SLICE_VECTORS + (PERSISTENT && !SWIZZLED),
   CELL_STRIDE = PERSISTENT ? PADDED_VECTORS : 1,
-  LEADING_CELLS = INTERLEAVED ? 1 : FIRST_CELL, // an interleaved tile never reads below a board
-  BLOCK_CELLS = BLOCK_M / 64 * BOARD_CELLS,
+
+  // An interleaved tile never reads below a board, and dense layers alone need no halo.
+  LEADING_CELLS = SEGMENTED     ? 0
+                  : INTERLEAVED ? 1
+                                : FIRST_CELL,
+  STAGE_RANK_CELLS = SEGMENTED ? 8 : RANK_CELLS,
+  STAGE_BOARD_CELLS = SEGMENTED ? 64 : BOARD_CELLS,
+  BLOCK_CELLS = BLOCK_M / 64 * STAGE_BOARD_CELLS,
   STAGE_CELLS = SWIZZLED ? (BLOCK_CELLS + 7) / 8 * 8 : BLOCK_CELLS, // so all are swizzled alike
   STAGE_VECTORS = STAGE_CELLS * PADDED_VECTORS,
   RING_VECTORS =
@@ -51,8 +57,8 @@ INLINE SharedTile stage_tile(const MmaVector *ring, int offset) {
   return (SharedTile){ring,
                       offset + LEADING_CELLS * CELL_STRIDE,
                       .row_stride = CELL_STRIDE,
-                      .rank_stride = RANK_CELLS * CELL_STRIDE,
-                      .board_stride = BOARD_CELLS * CELL_STRIDE,
+                      .rank_stride = STAGE_RANK_CELLS * CELL_STRIDE,
+                      .board_stride = STAGE_BOARD_CELLS * CELL_STRIDE,
                       .k_stride = PERSISTENT ? 1 : STAGE_CELLS,
                       .swizzled = SWIZZLED};
 }

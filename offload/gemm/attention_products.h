@@ -29,11 +29,13 @@ enum {
   OWN_COPIES = 64 * SLICE_VECTORS / HEAD_THREADS,
 
   // In vectors. A square's row has its scores, its queries, and its keys and values if the family
-  // can load B from a tile. The padding spreads the vectors that a warp reads together over the
-  // banks: eight rows of a rank, or for the keys two rows in each of four ranks.
+  // can load B from a tile. The padding puts the eight vectors that are accessed together in
+  // different banks. They are a column of a rank. With such a family they may also be a column of
+  // two rows in each of four ranks (the keys), or four neighbours in each of two rows (the stores).
   SCORE_ROW_VECTORS = 64 / VECTOR_SIZE,
-  ROW_PITCH = SCORE_ROW_VECTORS + (MMA_B_FROM_TILE ? 3 : 1) * SLICE_VECTORS + 1,
-  RANK_PITCH = 8 * ROW_PITCH + 2 * MMA_B_FROM_TILE,
+  ROW_PITCH = SCORE_ROW_VECTORS + (MMA_B_FROM_TILE ? 3 : 1) * SLICE_VECTORS + !MMA_B_FROM_TILE,
+  PAIR_PADDING = MMA_B_FROM_TILE,
+  RANK_PITCH = 8 * ROW_PITCH + 9 * PAIR_PADDING,
 };
 
 // The scores are smolgen's at first, and then the probabilities.
@@ -49,7 +51,8 @@ typedef struct {
 
 INLINE SharedTile operand_tile(const HeadMemory *memory, Operand which) {
   const int first = which == SCORES ? 0 : SCORE_ROW_VECTORS + (int)which * SLICE_VECTORS;
-  return (SharedTile){memory->rows + first, 0, ROW_PITCH, RANK_PITCH, .k_stride = 1};
+  return (SharedTile){memory->rows + first,        0, ROW_PITCH, RANK_PITCH, .k_stride = 1,
+                      .pair_padding = PAIR_PADDING};
 }
 
 // The step of packed keys or values that has a square.
@@ -106,8 +109,8 @@ INLINE StepWeights fetch_operand(const HeadMemory *memory, Operand which, unsign
 }
 
 // Adds one step of Q * K^T or of P * V to this group's rows. `b` is KEYS or VALUES.
-INLINE void multiply_rows(Accumulators *d, const HeadMemory *memory, Operand b, unsigned square) {
-  const SharedTile a = operand_tile(memory, b == KEYS ? QUERIES : SCORES);
+INLINE void multiply_rows(Accumulators *d, SharedTile a, const HeadMemory *memory, Operand b,
+                          unsigned square) {
   for (int n = 0; n < GROUP_N / PASS_COLUMNS; n++) {
     const StepWeights weights = fetch_operand(memory, b, square, n * PASS_COLUMNS);
     for (int m = 0; m < GROUP_M / PASS_ROWS; m++) {
@@ -122,15 +125,18 @@ INLINE void multiply_rows(Accumulators *d, const HeadMemory *memory, Operand b, 
 // Adds the slice that is in team memory to the scores for keys 0 to 31, and for keys 32 to 63.
 INLINE void multiply_queries_by_keys(const HeadMemory *memory, Accumulators scores[2]) {
   GPU_UNROLL
-  for (int part = 0; part < 2; part++) multiply_rows(&scores[part], memory, KEYS, part * 32);
+  for (int part = 0; part < 2; part++)
+    multiply_rows(&scores[part], operand_tile(memory, QUERIES), memory, KEYS, part * 32);
 }
 
 // The output's channels for the slice of values that is in team memory. A group reads only the
 // probabilities that it stored itself, so a warp barrier after those stores is enough.
-INLINE void multiply_probabilities_by_values(const HeadMemory *memory, Accumulators *output) {
+INLINE void multiply_probabilities_by_values(const HeadMemory *probabilities,
+                                             const HeadMemory *values, Accumulators *output) {
   *output = (Accumulators){0};
   GPU_UNROLL
-  for (int part = 0; part < 2; part++) multiply_rows(output, memory, VALUES, part * 32);
+  for (int part = 0; part < 2; part++)
+    multiply_rows(output, operand_tile(probabilities, SCORES), values, VALUES, part * 32);
 }
 
 // A thread's vector number `j` in its own row number `i` of that output, times `factor`.

@@ -18,10 +18,11 @@ typedef struct {
   int block_m, block_n; // the part of C that a team computes at once; block_m is 0 if it cannot
   int slice_k;          // packed weights have k padded to a multiple of this, and n to block_n
   int element_bytes;    // of a packed weight
-  bool persistent;      // one team for each multiprocessor should compute block after block
+  bool whole_unit;      // a team takes a whole multiprocessor
   bool whole_rows;      // the epilogue gets all block_n columns of a row in one warp
+  bool staged_weights;  // the weights pass through team memory, as the fused encoder kernels need
   int a_offset;         // MMA_A_OFFSET
-  int narrow_widths;    // the layer kernel's blocks can be 32 * i wide, for each bit i
+  int narrow_widths;    // the layer kernel's blocks can be 32 * i wide, for each bit i from 1 to 7
 } GemmShape;
 
 // The number of sequences of blocks that a GEMM is divided into, for so many teams: a multiple of
@@ -29,6 +30,11 @@ typedef struct {
 static inline int count_sequences(int down, int across, int teams) {
   const int most = teams > across ? teams / across : 1;
   return (down < most ? down : most) * across;
+}
+
+// The teams that can each compute a sequence at the same time.
+static inline int gemm_teams(const Device *device, GemmShape shape) {
+  return shape.whole_unit ? device->card.units : device->teams;
 }
 
 // Weights in device memory as a network's file has them: [outputs][inputs][taps], in fp32. For
@@ -56,6 +62,17 @@ typedef struct {
 } GemmInstance;
 
 INLINE int divide_up(int count, int unit) { return (count + unit - 1) / unit; }
+
+// The columns that count in each panel of a layer with `n` outputs. Where the family has narrower
+// tiles, the layer is divided evenly among its panels, which then take the narrowest that serves.
+INLINE int narrowest_panel(int n, int panel_n, int narrow_widths) {
+  const int panels = divide_up(n, panel_n);
+  int width = panel_n;
+  UNROLL
+  for (int i = 7; i > 0; i--)
+    if (narrow_widths >> i & 1 && n <= i * CHANNEL_MULTIPLE * panels) width = i * CHANNEL_MULTIPLE;
+  return width;
+}
 
 static inline size_t packed_bytes(const PackedLayer *layer, GemmShape shape) {
   return (size_t)shape.element_bytes * layer->taps * divide_up(layer->k, shape.slice_k) *

@@ -104,16 +104,11 @@ INLINE size_t weight_index(unsigned layer_k, unsigned taps, unsigned tap, unsign
          panel_index(k % SLICE_K, n % PANEL_N);
 }
 
-// The columns that count in each panel of a layer with `n` outputs. Where the family has narrower
-// tiles, the layer is divided evenly among its panels, which then take the narrowest that serves.
-INLINE int panel_width(int n) {
-  // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): only such a family reads it
-  const int panels = divide_up(n, PANEL_N);
-#define TRY_WIDTH(WIDTH)                                                                           \
-  if (n <= (WIDTH) * panels) return WIDTH;
-  MMA_NARROWS(TRY_WIDTH)
-  return (void)panels, PANEL_N;
-}
+// NOLINTNEXTLINE(bugprone-macro-parentheses): each is one term of an expression
+#define WIDTH_BIT(WIDTH) 1 << (WIDTH) / CHANNEL_MULTIPLE |
+enum { NARROW_WIDTHS = MMA_NARROWS(WIDTH_BIT) 0 }; // as in GemmShape
+
+INLINE int panel_width(int n) { return narrowest_panel(n, PANEL_N, NARROW_WIDTHS); }
 
 // The STEP_K x PASS_COLUMNS weights of one step.
 typedef struct {

@@ -8,7 +8,7 @@ static GemmShape KERNEL(query_shape)(const Device *device) {
   GemmShape shape = {0};
 #pragma omp target teams distribute LAUNCH(device, 1, 4) map(tofrom : shape)
   for (int block = 0; block < 1; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     if (team_thread() == 0) shape = gemm_shape();
   }
   return shape;
@@ -44,7 +44,7 @@ static void KERNEL(pack_weights)(const Device *device, RawWeights raw, Dtype dty
   const int k = packed->k, n = packed->n, taps = packed->taps;
 #pragma omp target teams distribute LAUNCH(device, outputs, 4) is_device_ptr(from, to)
   for (int output = 0; output < outputs; output++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     for (int input = team_thread(); input < inputs; input += TEAM_THREADS) {
       const int each = outputs / groups, column = output / each * (n / groups) + output % each;
       pack_taps(from + ((size_t)output * inputs + input) * raw_taps, raw_taps, dtype,

@@ -20,9 +20,17 @@
 #include "offload/platform/simt/async_copy.h"
 #include "offload/platform/simt/grid_barrier.h"
 
+// A kernel may define this to divide C's columns into so many equal segments. A block then has
+// SEGMENT_N columns of each, side by side. That is for dense layers, with staged weights.
+#ifndef COLUMN_SEGMENTS
+#define COLUMN_SEGMENTS 1
+#endif
+
 enum {
   PIPELINE_TEST = !TARGET_GPU && TEAM_THREADS > 1,
   STAGED_WEIGHTS = MMA_B_IN_TEAM_MEMORY || PIPELINE_TEST,
+  SEGMENTED = COLUMN_SEGMENTS > 1 && STAGED_WEIGHTS,
+  SEGMENT_N = 64,
 
   // With asynchronous copies one team can keep a multiprocessor busy, and takes all its registers.
   // Otherwise two teams share it, so that one multiplies while the other loads.
@@ -34,6 +42,7 @@ enum {
                          : 64,
   BLOCK_N = PERSISTENT      ? 256
             : MMA_UNITS     ? 128
+            : SEGMENTED     ? COLUMN_SEGMENTS * SEGMENT_N
             : PIPELINE_TEST ? 32
                             : 64,
 
@@ -51,18 +60,34 @@ enum {
 
   // 128 bytes of each row, or in the plain form of int8 one step
   SLICE_K = MMA_INTEGER && !MMA_UNITS ? INT8_K_MULTIPLE / MMA_PACKING : 128 / sizeof(MmaElement),
-  A_STAGES = MMA_B_IN_TEAM_MEMORY ? 6 - MMA_INTEGER
-             : PIPELINE_TEST      ? 4
-             : PERSISTENT         ? 2
-                                  : 1,
+  A_STAGES = SEGMENTED              ? 4
+             : MMA_B_IN_TEAM_MEMORY ? 6 - MMA_INTEGER
+             : PIPELINE_TEST        ? 4
+             : PERSISTENT           ? 2
+                                    : 1,
   B_STAGES = 3,
+  WIDEST_BLOCK = SEGMENTED ? COLUMN_SEGMENTS * SEGMENT_N : BLOCK_N,
+
+  // Whether the accumulators start as the biases. The choice suits NVIDIA's register allocator: it
+  // spills if wgmma's come last, and copies accumulators in the main loop if mma.sync's come first.
+  BIASES_FIRST = MMA_ASYNC && !MMA_INTEGER,
 };
 
 #include "offload/gemm/group_tile.h"
 
-// NOLINTNEXTLINE(readability-redundant-casting): GCC warns if two enums are compared
-_Static_assert(!STAGED_WEIGHTS || ((int)PANEL_N == BLOCK_N && GROUP_N == BLOCK_N),
-               "one bulk copy brings a block's weights, and every group reads all of them");
+_Static_assert(!STAGED_WEIGHTS || ((+PANEL_N == +BLOCK_N || SEGMENTED) && GROUP_N == BLOCK_N),
+               "a block's weights are one panel, and every group reads all of them");
+
+INLINE int next_modulo(int number, int count) { return number == count - 1 ? 0 : number + 1; }
+
+// The first row and column, in the team's block, of this thread's group tile.
+INLINE int group_row(void) {
+  return (int)(reread_team_thread() / MMA_THREADS / (BLOCK_N / GROUP_N) * GROUP_M);
+}
+
+INLINE int group_column(void) {
+  return (int)(reread_team_thread() / MMA_THREADS % (BLOCK_N / GROUP_N) * GROUP_N);
+}
 
 // C = A * B + biases + skip, with all operands in device memory. In int8 the product is first
 // multiplied by the scales.
@@ -89,3 +114,9 @@ typedef struct {
   int first_row, row_stride, column;
   int width;
 } BlockSequence;
+
+// The column of C that is column `offset` of those blocks.
+INLINE int result_column(const Gemm *gemm, BlockSequence blocks, int offset) {
+  if (!SEGMENTED) return blocks.column + offset;
+  return blocks.column + offset / SEGMENT_N * (gemm->b.n / COLUMN_SEGMENTS) + offset % SEGMENT_N;
+}

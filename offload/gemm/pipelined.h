@@ -14,7 +14,7 @@
 // first STAGED_ROWS are copied to team memory: in int8 it has room only where it has the weights
 // too.
 enum { BIAS_ROW, SCALE_ROW, EPILOGUE_ROW, INT8_ROWS = EPILOGUE_ROW + 2 };
-enum { STAGED_ROWS = !MMA_INTEGER ? 1 : STAGED_WEIGHTS ? INT8_ROWS : 0 };
+enum { STAGED_ROWS = !MMA_INTEGER ? 1 : SEGMENTED ? EPILOGUE_ROW : STAGED_WEIGHTS ? INT8_ROWS : 0 };
 
 // Lives in team memory.
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): only where it has no rows
@@ -23,15 +23,6 @@ typedef struct {
   BRing b_ring;
   _Alignas(Vector) float rows[STAGED_ROWS ? STAGED_ROWS : 1][STAGED_ROWS ? BLOCK_N : 1];
 } GemmMemory;
-
-// The first row and column, in the team's block, of this thread's group tile.
-INLINE int group_row(void) {
-  return (int)(reread_team_thread() / MMA_THREADS / (BLOCK_N / GROUP_N) * GROUP_M);
-}
-
-INLINE int group_column(void) {
-  return (int)(reread_team_thread() / MMA_THREADS % (BLOCK_N / GROUP_N) * GROUP_N);
-}
 
 // NULL if the GEMM lacks it.
 INLINE const float *column_row(const Gemm *gemm, int row) {
@@ -55,16 +46,15 @@ typedef void (*GemmEpilogue)(const void *context, const Accumulators *d, int row
                              BlockPart part);
 
 INLINE GemmShape gemm_shape(void) {
-// NOLINTNEXTLINE(bugprone-macro-parentheses): each is one term of an expression
-#define WIDTH_BIT(WIDTH) 1 << (WIDTH) / CHANNEL_MULTIPLE |
-  return (GemmShape){BLOCK_M,
-                     BLOCK_N,
-                     SLICE_K * MMA_PACKING,
-                     sizeof(MmaWeight),
-                     PERSISTENT,
-                     GROUP_N == BLOCK_N,
-                     MMA_A_OFFSET,
-                     MMA_NARROWS(WIDTH_BIT) 0};
+  return (GemmShape){.block_m = BLOCK_M,
+                     .block_n = BLOCK_N,
+                     .slice_k = SLICE_K * MMA_PACKING,
+                     .element_bytes = sizeof(MmaWeight),
+                     .whole_unit = PERSISTENT,
+                     .whole_rows = GROUP_N == BLOCK_N,
+                     .staged_weights = STAGED_WEIGHTS,
+                     .a_offset = MMA_A_OFFSET,
+                     .narrow_widths = NARROW_WIDTHS};
 }
 
 // The sequences of a GEMM that has a launch to itself. The host calls it.
@@ -72,7 +62,7 @@ static inline int sequence_count(const Device *device, GemmShape shape, int m,
                                  const PackedLayer *layer) {
   if (device->threads == 1) return host_sequence_count(device->teams, m, layer);
   const int down = divide_up(m, shape.block_m), across = divide_up(layer->n, shape.block_n);
-  return count_sequences(down, across, shape.persistent ? device->card.units : device->teams);
+  return count_sequences(down, across, gemm_teams(device, shape));
 }
 
 // The row, in the team's block, of a thread's first accumulators, and the way from there to its own
@@ -104,12 +94,12 @@ INLINE void start_pipeline(Pipeline *p, BlockSequence blocks) {
   for (int row = 0; row < STAGED_ROWS; row++) {
     const float *const numbers = column_row(gemm, row);
     for (int i = 0; i < OWN_COLUMNS; i++) {
-      const int column = blocks.column + team_thread() + i * TEAM_THREADS;
+      const int column = result_column(gemm, blocks, team_thread() + i * TEAM_THREADS);
       rows[row][i] = (row < EPILOGUE_ROW || numbers) && column < gemm->b.n ? numbers[column] : 0;
     }
   }
   async_team_barrier();
-  start_b_pipeline(&p->b, gemm, blocks, blocks.column + group_column());
+  start_b_pipeline(&p->b, gemm, blocks, group_column());
   if (gemm->wait) grid_wait(*gemm->wait);
   start_a_pipeline(&p->a, gemm, blocks, p->memory->a_ring);
   for (int row = 0; row < STAGED_ROWS; row++)
@@ -143,35 +133,55 @@ INLINE void dequantise(const Pipeline *p, Accumulators *d) {
   }
 }
 
+// Adds the stage in use to the thread's vectors in slice number `slice` of the block, a constant.
+INLINE void add_skip_slice(const Pipeline *p, int slice, Accumulators *d) {
+  enum { OWN_IN_SLICE = SLICE_K / VECTOR_STRIDE };
+  const SharedTile stage = stage_tile(p->a.ring, p->a.read_offset);
+  const int row = first_own_row(), column = group_column() + mma_first_column();
+  GPU_UNROLL
+  for (int v = 0, j = slice * OWN_IN_SLICE; v < OWN_IN_SLICE; v++, j++) {
+    GPU_UNROLL
+    for (int i = 0; i < OWN_ROWS; i++) {
+      const Vector skip =
+          staged_skip(tile_vector(stage, row + own_row_step(i), column + v * VECTOR_STRIDE));
+      set_accumulators(d, i, j, get_accumulators(d, i, j) + skip);
+    }
+  }
+}
+
+// Unrolled, NVIDIA's assembler would hold all the slices in registers, and add them at the end.
+INLINE void add_staged_skip(Pipeline *p, Accumulators *d) {
+  const int slices = divide_up(skip_columns(p->gemm, p->blocks), SLICE_K);
+  NO_UNROLL
+  for (int slice = 0; slice < slices; slice++) {
+    UNROLL
+    for (int known = 0; known < GROUP_N / SLICE_K; known++)
+      if (slice == known) add_skip_slice(p, known, d);
+    advance_slice(&p->a);
+    refill_stage(&p->a, p->gemm, p->blocks);
+  }
+}
+
 INLINE void add_skip(Pipeline *p, int block_row, Accumulators *d) {
+  if (STAGED_SKIP) {
+    add_staged_skip(p, d);
+    return;
+  }
   const Gemm *const gemm = p->gemm;
   const int row = first_own_row(), column = group_column() + mma_first_column();
   GPU_UNROLL
   for (int j = 0; j < OWN_VECTORS; j++) {
     GPU_UNROLL
     for (int i = 0; i < OWN_ROWS; i++) {
-      Vector skip;
-      if (STAGED_SKIP) {
-        skip =
-            staged_skip(tile_vector(stage_tile(p->a.ring, p->a.read_offset), row + own_row_step(i),
-                                    column + j * VECTOR_STRIDE % SLICE_K));
-      } else {
-        // Past the end of C a GPU loads the first vector, which lets all its loads start at once.
-        const int m = block_row + row + own_row_step(i);
-        const int n = p->blocks.column + column + j * VECTOR_STRIDE;
-        const bool inside = m < gemm->m && n < gemm->b.n;
-        if (!inside && !TARGET_GPU) continue;
-        if (HAS_PARTS && (!has_row(p->part, i) || j * VECTOR_STRIDE >= p->part.columns)) continue;
-        skip = load_vector(gemm->skip, inside ? (size_t)m * gemm->b.n + n : 0, gemm->dtype);
-      }
+      // Past the end of C a GPU loads the first vector, which lets all its loads start at once.
+      const int m = block_row + row + own_row_step(i);
+      const int n = p->blocks.column + column + j * VECTOR_STRIDE;
+      const bool inside = m < gemm->m && n < gemm->b.n;
+      if (!inside && !TARGET_GPU) continue;
+      if (HAS_PARTS && (!has_row(p->part, i) || j * VECTOR_STRIDE >= p->part.columns)) continue;
+      const Vector skip =
+          load_vector(gemm->skip, inside ? (size_t)m * gemm->b.n + n : 0, gemm->dtype);
       set_accumulators(d, i, j, get_accumulators(d, i, j) + skip);
-    }
-    // Past a narrow block's last slice, accumulators that are never stored get any numbers.
-    // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): only a staged skip connection reads it
-    const int next = (j + 1) * VECTOR_STRIDE;
-    if (STAGED_SKIP && next % SLICE_K == 0 && next - SLICE_K < skip_columns(gemm, p->blocks)) {
-      advance_slice(&p->a);
-      refill_stage(&p->a, gemm, p->blocks);
     }
   }
 }
@@ -252,9 +262,6 @@ INLINE void multiply_block(Pipeline *p, int block_row, Accumulators *d) {
 }
 
 INLINE void compute_block(Pipeline *p, int block_row, GemmEpilogue epilogue, const void *context) {
-  // The order suits NVIDIA's register allocator. It spills if wgmma's biases come last, and copies
-  // accumulators in the main loop if mma.sync's come first.
-  enum { BIASES_FIRST = MMA_ASYNC && !MMA_INTEGER };
   Accumulators d;
   clear_accumulators(&d);
   if (BIASES_FIRST) add_biases(p, &d);
@@ -272,14 +279,26 @@ INLINE void compute_block(Pipeline *p, int block_row, GemmEpilogue epilogue, con
            p->blocks.column + group_column() + mma_first_column(), p->part);
 }
 
+// A kernel that runs one GEMM calls these two around it.
+INLINE void open_gemm_barriers(RingBarriers *barriers) {
+  if (!STAGED_WEIGHTS) return;
+  open_ring_barriers(barriers, STAGE_COPIES);
+  team_barrier();
+}
+
+INLINE void close_gemm_barriers(RingBarriers *barriers) {
+  if (STAGED_WEIGHTS) close_ring_barriers(barriers);
+}
+
 // Computes the share of one of `teams` teams, in blocks of `width` columns. All its threads call
 // it.
 INLINE void pipelined_gemm(const Gemm *gemm, int width, int sequences, int team, int teams,
-                           GemmMemory *memory, GemmEpilogue epilogue, const void *context) {
+                           GemmMemory *memory, RingBarriers *barriers, GemmEpilogue epilogue,
+                           const void *context) {
   const int across = divide_up(gemm->b.n, gemm->wait ? width : BLOCK_N);
   const int parts = parts_of_block(sequences, gemm->m, across), whole = sequences / parts;
-  Pipeline p = {gemm, memory, .part = {.columns = width}};
-  open_b_pipeline(&p.b, &memory->b_ring);
+  Pipeline p = {gemm, memory, .part = {.columns = width},
+                .b = open_b_pipeline(&memory->b_ring, barriers)};
   if (gemm->b.taps > 1) clear_team_memory(memory->a_ring, RING_VECTORS, gemm->b.zero_point);
   NO_UNROLL
   for (int sequence = team; sequence < sequences; sequence += teams) {

@@ -40,7 +40,11 @@ enum {
 #include "offload/gemm/group_tile.h"
 
 INLINE GemmShape gemm_shape(void) {
-  return (GemmShape){BOARDS_FIT ? BLOCK_M : 0, BLOCK_N, SLICE_K * MMA_PACKING, sizeof(MmaWeight),
+  return (GemmShape){BOARDS_FIT ? BLOCK_M : 0,
+                     BLOCK_N,
+                     SLICE_K * MMA_PACKING,
+                     sizeof(MmaWeight),
+                     .whole_unit = TARGET_GPU && TEAMS_PER_UNIT == 1,
                      .a_offset = MMA_A_OFFSET};
 }
 
@@ -189,6 +193,7 @@ INLINE void take_batch(MainLoop *loop, const StepWeights *now, StepWeights *next
 INLINE void run_main_loop(MainLoop loop, Extent extent, RegisterTile *d) {
   const int count = batch_steps(extent);
   loop.extent = extent;
+  pin_extent(extent, d); // or with LLVM 22 the assembler runs the MMAs one at a time
   StepWeights even[MAX_BATCH_STEPS], odd[MAX_BATCH_STEPS] = {0};
   // The steps that do not fill a batch come first, one at a time.
   NO_UNROLL

@@ -7,21 +7,13 @@
 
 #include "offload/gemm/attention_products.h"
 #include "offload/net/instances.h"
+#include "offload/net/persistent.h"
 #include "offload/net/quantise.h"
 #include "offload/platform/simt/async_copy.h"
 
 // The heads in one iteration of the distribute loop. The host takes one, so that a single position
 // is work for more of its threads.
-enum { DEVICE_HEADS = 2, HEADS_PER_BLOCK = TEAM_THREADS == 1 ? 1 : DEVICE_HEADS };
-
-// The arguments of a launch. Heads are numbered through the batch, which has `total`.
-typedef struct {
-  AttentionShape shape;
-  uint32_t total;
-  void *qkv;
-  const void *smolgen;
-  QuantisedOutput quantised;
-} AttentionBatch;
+enum { HEADS_PER_BLOCK = TEAM_THREADS == 1 ? 1 : DEVICE_HEADS };
 
 // One head of one position.
 typedef struct {
@@ -29,7 +21,7 @@ typedef struct {
   const void *smolgen; // its [64][64], or NULL
   int size, width;     // as in AttentionShape
   bool valid;          // false past the end of the batch, where threads only go through barriers
-  bool aligned;        // the size is a multiple of STEP_K; a constant
+  bool aligned;        // the size is a multiple of VECTOR_SIZE; a constant
   QuantisedOutput quantised;
   uint32_t position;
   int column;              // its first, in a row of the output
@@ -38,12 +30,13 @@ typedef struct {
 
 INLINE unsigned own_head(void) { return (unsigned)team_thread() / HEAD_THREADS; }
 
-// This thread's head, of the CONCURRENT_HEADS from number `first` on.
-INLINE AttentionHead batch_head(const AttentionBatch *batch, uint32_t first, bool aligned) {
+// Head number `head` of a position.
+INLINE AttentionHead position_head(const AttentionBatch *batch, uint32_t position, uint32_t head,
+                                   bool aligned) {
   const AttentionShape shape = batch->shape;
-  const bool valid = first + own_head() < batch->total;
-  const uint32_t number = valid ? first + own_head() : 0, position = number / shape.heads;
-  const int column = (int)(number % shape.heads) * shape.head_size;
+  const uint32_t number = position * shape.heads + head;
+  const bool valid = number < batch->total;
+  const int column = (int)head * shape.head_size;
   const char *const smolgen = batch->smolgen;
   return (AttentionHead){(char *)batch->qkv + ((size_t)position * (64 * 3 * shape.width) + column) *
                                                   dtype_size(DTYPE),
@@ -59,18 +52,24 @@ INLINE AttentionHead batch_head(const AttentionBatch *batch, uint32_t first, boo
                          mma_first_column()};
 }
 
+// This thread's head, of the CONCURRENT_HEADS from number `first` on.
+INLINE AttentionHead batch_head(const AttentionBatch *batch, uint32_t first, bool aligned) {
+  const uint32_t number = first + own_head();
+  return position_head(batch, number / batch->shape.heads, number % batch->shape.heads, aligned);
+}
+
 INLINE unsigned qkv_index(AttentionHead head, Operand which, unsigned square, unsigned channel) {
   return (square * 3 + which) * head.width + channel;
 }
 
-// Starts the copy of one vector to team memory.
-INLINE void copy_vector(const void *from, HeadMemory *memory, Operand which, unsigned square,
-                        unsigned column) {
+// Starts the copy of one vector to team memory, or of zeros if it is not `valid`.
+INLINE void copy_vector(const void *from, bool valid, HeadMemory *memory, Operand which,
+                        unsigned square, unsigned column) {
   if (MMA_UNITS && is_tile(which))
-    async_copy(tile_vector(operand_tile(memory, which), square, column), from, true);
+    async_copy(tile_vector(operand_tile(memory, which), square, column), from, valid);
   else
     store_operand(memory, which, square, column,
-                  to_operand(load_vector(from, 0, DTYPE), DTYPE_FP32));
+                  to_operand(valid ? load_vector(from, 0, DTYPE) : (Vector){0}, DTYPE_FP32));
 }
 
 // Starts the copies of the operands from `begin` to `last`, which are constants, for the slice from
@@ -83,8 +82,9 @@ INLINE void copy_slice(AttentionHead head, Operand begin, Operand last, int firs
       UNROLL
       for (Operand which = begin; which <= last; which++) {
         const size_t index = qkv_index(head, which, copy_square(i), first) + (size_t)copy_column(i);
-        copy_vector((const char *)head.qkv + index * dtype_size(DTYPE), memory, which,
-                    copy_square(i), copy_column(i));
+        copy_vector((const char *)head.qkv + index * dtype_size(DTYPE),
+                    first + (int)copy_column(i) < head.size, memory, which, copy_square(i),
+                    copy_column(i));
       }
     }
     return;
@@ -109,19 +109,23 @@ INLINE void wait_for_copies(void) {
   team_barrier();
 }
 
+// Starts the copies of smolgen's scores, if there are any.
+INLINE void copy_smolgen(AttentionHead head, HeadMemory *memory) {
+  if (!head.valid || !head.smolgen) return;
+  GPU_UNROLL
+  for (int i = 0; i < 2 * OWN_COPIES; i++) {
+    const unsigned index = copy_item(i) * VECTOR_SIZE;
+    copy_vector((const char *)head.smolgen + index * dtype_size(DTYPE), true, memory, SCORES,
+                index / 64, index % 64);
+  }
+}
+
 // Brings smolgen's scores and the first slice together, so that a head of one slice waits for
 // device memory only once.
 INLINE void start_head(AttentionHead head, HeadMemory *memory) {
   team_barrier();
   if (head.valid) copy_slice(head, QUERIES, VALUES, 0, memory);
-  if (head.valid && head.smolgen) {
-    GPU_UNROLL
-    for (int i = 0; i < 2 * OWN_COPIES; i++) {
-      const unsigned index = copy_item(i) * VECTOR_SIZE;
-      copy_vector((const char *)head.smolgen + index * dtype_size(DTYPE), memory, SCORES,
-                  index / 64, index % 64);
-    }
-  }
+  copy_smolgen(head, memory);
   wait_for_copies();
 }
 
@@ -196,23 +200,24 @@ INLINE void quantise_output(AttentionHead head, QuantiserColumns columns, int sq
 
 // Computes and stores the output's slice from channel `first` on.
 INLINE void output_slice(AttentionHead head, int first, const float *inverse_sums,
-                         const HeadMemory *memory) {
+                         const HeadMemory *probabilities, const HeadMemory *values) {
   const bool quantised = MMA_DTYPE_BITS == 16 && head.quantised.quantiser.bytes;
   QuantiserColumns columns[OWN_VECTORS] = {0};
   GPU_UNROLL
   for (int j = 0; j < OWN_VECTORS; j++) // early, so that the product hides these loads
-    if (quantised && head.aligned)
+    if (quantised && head.aligned && first + own_column(head, j) < head.size)
       columns[j] = quantiser_columns(head.quantised.quantiser, head.width,
                                      head.column + first + own_column(head, j));
   Accumulators output;
-  multiply_probabilities_by_values(memory, &output);
+  multiply_probabilities_by_values(probabilities, values, &output);
   GPU_UNROLL
   for (int item = 0; item < OWN_ROWS * OWN_VECTORS; item++) {
     const int i = item / OWN_VECTORS, j = item % OWN_VECTORS;
     const Vector vector = output_vector(&output, i, j, inverse_sums[i]);
-    if (head.valid && !quantised)
+    const bool inside = head.valid && first + own_column(head, j) < head.size;
+    if (inside && !quantised)
       store_output(head, own_square(head, i), first + own_column(head, j), vector);
-    if (head.valid && quantised)
+    if (inside && quantised)
       quantise_output(head, columns[j], own_square(head, i), first + own_column(head, j), vector);
   }
 }
@@ -235,7 +240,7 @@ INLINE void attend_head(AttentionHead head, HeadMemory *memory) {
   warp_barrier();
   NO_UNROLL
   for (int first = 0;; first += STEP_K) {
-    if (has_rows) output_slice(head, first, inverse_sums, memory);
+    if (has_rows) output_slice(head, first, inverse_sums, memory, memory);
     if (first + STEP_K >= head.size) break;
     replace_slice(head, VALUES, VALUES, first + STEP_K, memory);
   }
@@ -250,27 +255,30 @@ typedef struct {
 INLINE void attend_heads(const AttentionBatch *batch, uint32_t first, AttentionMemory *memory) {
   NO_UNROLL
   for (uint32_t i = 0; i < HEADS_PER_BLOCK && first + i < batch->total; i += CONCURRENT_HEADS) {
-    if (batch->shape.head_size % STEP_K == 0)
+    if (batch->shape.head_size % VECTOR_SIZE == 0)
       attend_head(batch_head(batch, first + i, true), &memory->heads[own_head()]);
     else
       attend_head(batch_head(batch, first + i, false), &memory->heads[own_head()]);
   }
 }
 
-void KERNEL(attend)(const Device *device, AttentionShape shape, uint32_t count, void *qkv,
-                    const void *smolgen, QuantisedOutput quantised) {
+void KERNEL(attend)(const Device *device, const AttentionBatch *whole) {
+  const AttentionShape shape = whole->shape;
+  const QuantisedOutput quantised = whole->quantised;
+  void *const qkv = whole->qkv;
+  const void *const smolgen = whole->smolgen;
   uint8_t *const bytes = quantised.quantiser.bytes;
   const float *const multipliers = quantised.quantiser.parameters;
   void *const skip = quantised.skip;
   const int skip_width = quantised.skip_width;
   const int heads = shape.heads, head_size = shape.head_size, width = shape.width;
   const uint32_t each = device->threads == 1 ? 1 : DEVICE_HEADS;
-  const uint32_t total = count * heads, blocks = (total + each - 1) / each;
+  const uint32_t total = whole->total, blocks = (total + each - 1) / each;
 #pragma omp target teams distribute LAUNCH(device, blocks, MMA_UNITS ? 3 : 2)                      \
     is_device_ptr(qkv, smolgen, bytes, multipliers, skip)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(AttentionMemory, memory)
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     {
       const AttentionBatch batch = {
           {heads, head_size, width}, total, qkv, smolgen, {{bytes, multipliers}, skip, skip_width}};

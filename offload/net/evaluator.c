@@ -15,7 +15,7 @@
 #include "src/core/sizes.h"
 
 enum {
-  GPU_POSITIONS = 2048, // in flight
+  GPU_POSITIONS = 2048, // in flight, before whole_waves()
   GPU_WORKERS = 4,
   THREAD_BATCH = 16, // a CPU thread's share, which stays in its cache
 };
@@ -51,6 +51,16 @@ void close_evaluator(rk_evaluator *evaluator) {
   free(self);
 }
 
+// Rounds positions up to whole waves of the fused tower, if each of its teams takes a whole
+// multiprocessor. Batches that each ended in part of a wave could together take longer than larger
+// ones, because no other kernel runs beside such a team.
+static size_t whole_waves(const Evaluator *self, size_t positions) {
+  const GemmShape tower = self->model.tower_kernel.shape;
+  if (!tower.whole_unit) return positions;
+  const size_t wave = (size_t)self->pool.device->card.units * (tower.block_m / 64);
+  return (positions + wave - 1) / wave * wave;
+}
+
 // Chooses the number of workers and their batch, so that they take at most half of the memory.
 static void divide_memory(Evaluator *self) {
   const Device *const device = self->pool.device;
@@ -58,7 +68,8 @@ static void divide_memory(Evaluator *self) {
   const size_t fitting = device_default_memory(device) / 2 / each;
   // On a CPU, LLVM's runtime cannot start teams from inside a parallel region.
   size_t workers = device->gpu ? GPU_WORKERS : 1;
-  const size_t wanted = device->gpu ? GPU_POSITIONS : THREAD_BATCH * (size_t)device->teams;
+  const size_t wanted = device->gpu ? workers * whole_waves(self, GPU_POSITIONS / workers)
+                                    : THREAD_BATCH * (size_t)device->teams;
   if (fitting < workers) workers = 1;
   self->worker_count = (int)workers;
   self->batch = fitting == 0 ? 1 : (uint32_t)((fitting < wanted ? fitting : wanted) / workers);
@@ -158,35 +169,33 @@ static rk_status work(const Evaluator *self, const EvalWorker *worker, Call *cal
   return status;
 }
 
-// One worker takes all that the persistent kernel can. Otherwise each needs more positions than the
-// device has multiprocessors, because with fewer a fused tower assumes that it has the device to
-// itself.
-static int workers_for(const Evaluator *self, size_t count) {
+// One worker takes all that the persistent kernel can. Otherwise there are only so many that each
+// could have more positions than the device has multiprocessors.
+static size_t workers_for(const Evaluator *self, size_t count) {
   if (self->model.tower_count == 0 && count <= self->workers[0].space.schedule_positions) return 1;
   const size_t least_batch = (size_t)self->pool.device->card.units + 1;
-  return (int)most(least(count / least_batch, self->worker_count), 1);
+  return most(least(count / least_batch, self->worker_count), 1);
 }
 
 rk_status evaluate(rk_evaluator *evaluator, const rk_game *const *games, size_t count,
                    rk_evaluation *evaluations, rk_message *message) {
   Evaluator *const self = (Evaluator *)evaluator;
-  const int workers = workers_for(self, count);
-  const size_t even = (count + workers - 1) / workers,
-               size = even < self->batch ? even : self->batch;
+  const size_t shares = workers_for(self, count);
+  const size_t size = least(whole_waves(self, (count + shares - 1) / shares), self->batch);
   Call call = {games, evaluations, count, size, count > 0 ? (count + size - 1) / size : 0};
+  const int workers = (int)most(least(call.batches, shares), 1);
   if (!reserve_activations(evaluator, count) ||
       !GROW(self->policies, self->policy_capacity, call.batches))
     return out_of_memory(message);
   while (self->policy_count < call.batches) self->policies[self->policy_count++] = (Policies){0};
+  self->workers[0].alone = workers == 1;
   if (workers == 1) return work(self, self->workers, &call, message);
 
   rk_status status = RK_OK;
 #pragma omp parallel num_threads(workers)
   {
     rk_message own;
-    EvalWorker worker = self->workers[omp_get_thread_num()];
-    worker.space.schedule_positions = 0; // the workers share the device
-    const rk_status result = work(self, &worker, &call, &own);
+    const rk_status result = work(self, &self->workers[omp_get_thread_num()], &call, &own);
     if (result != RK_OK) {
 #pragma omp critical(rookery_workers)
       status = result, *message = own;

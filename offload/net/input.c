@@ -20,7 +20,7 @@ void replay_games(const Device *device, const GameRecord *games, const rk_move *
 #pragma omp target teams distribute LAUNCH(device, blocks, 2)                                      \
     is_device_ptr(games, moves, replayed, histories, legal, spans, used)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     for (int job = warp_index(); job < JOBS; job += WARPS) {
       for (int game = lane_index(); game < WARP_GAMES; game += LANES) {
         const uint32_t i = block * GAMES + job / 2 * WARP_GAMES + game;
@@ -64,7 +64,7 @@ void write_planes(const Device *device, const History *histories, uint32_t count
 #pragma omp target teams distribute LAUNCH(device, count, 4) is_device_ptr(histories, output)
   for (uint32_t i = 0; i < count; i++) {
     TEAM_VARIABLE(Masks, masks)
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     write_position(&histories[i], format, planes, width, (size_t)i * 64 * width, dtype, output,
                    masks);
   }

@@ -7,9 +7,11 @@ static const struct {
   const GemmInstance *gemm;
   LayerLauncher *apply_layer;
   AttentionLauncher *attend;
-} BY_DTYPE[DTYPE_COUNT] = {[DTYPE_FP32] = {&gemm_fp32, apply_layer_fp32, attend_fp32},
-                           [DTYPE_FP16] = {&gemm_fp16, apply_layer_fp16, attend_fp16},
-                           [DTYPE_INT8] = {&gemm_int8, apply_layer_int8}};
+  QkvAttentionLauncher *project_and_attend;
+} BY_DTYPE[DTYPE_COUNT] = {
+    [DTYPE_FP32] = {&gemm_fp32, apply_layer_fp32, attend_fp32},
+    [DTYPE_FP16] = {&gemm_fp16, apply_layer_fp16, attend_fp16, project_and_attend_fp16},
+    [DTYPE_INT8] = {&gemm_int8, apply_layer_int8, NULL, project_and_attend_int8}};
 
 static const struct {
   int channels;
@@ -58,8 +60,13 @@ void run_tower(const Device *device, const GemmKernel *kernel, Tower tower,
     if (TOWERS[i].gemm == kernel->instance) TOWERS[i].run(device, kernel, tower, histories, count);
 }
 
-void attend(const Device *device, AttentionShape shape, uint32_t count, Dtype dtype, void *qkv,
-            const void *smolgen, QuantisedOutput quantised) {
+void attend(const Device *device, Dtype dtype, const AttentionBatch *batch) {
   TIMED_KERNEL(device);
-  BY_DTYPE[dtype].attend(device, shape, count, qkv, smolgen, quantised);
+  BY_DTYPE[dtype].attend(device, batch);
+}
+
+void project_and_attend(const Device *device, const GemmKernel *kernel, const PackedLayer *layer,
+                        LayerInput input, const AttentionBatch *batch) {
+  TIMED_KERNEL(device);
+  BY_DTYPE[kernel->dtype].project_and_attend(device, kernel->shape, layer, input, batch);
 }

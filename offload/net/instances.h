@@ -1,18 +1,20 @@
 // The instances of the kernels that are built on a GEMM. Tile sizes are compile-time constants, so
-// each instance is a file that sets them and includes layer.h, attention.h or tower.h.
+// each instance is a file that sets them and includes the kernel's header.
 #pragma once
 
 #include "offload/net/kernels.h"
 
 typedef void LayerLauncher(const Device *device, GemmShape shape, const PackedLayer *layer,
                            LayerInput input, Epilogue epilogue);
-typedef void AttentionLauncher(const Device *device, AttentionShape shape, uint32_t count,
-                               void *qkv, const void *smolgen, QuantisedOutput quantised);
+typedef void AttentionLauncher(const Device *device, const AttentionBatch *batch);
+typedef void QkvAttentionLauncher(const Device *device, GemmShape shape, const PackedLayer *layer,
+                                  LayerInput input, const AttentionBatch *batch);
 typedef void TowerLauncher(const Device *device, const GemmKernel *kernel, Tower tower,
                            const History *histories, uint32_t count);
 
 LayerLauncher apply_layer_fp32, apply_layer_fp16, apply_layer_int8;
 AttentionLauncher attend_fp32, attend_fp16;
+QkvAttentionLauncher project_and_attend_fp16, project_and_attend_int8;
 TowerLauncher run_tower_64, run_tower_128, run_tower_256;
 TowerLauncher run_tower_64_int8, run_tower_128_int8, run_tower_256_int8;
 

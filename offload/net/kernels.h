@@ -133,5 +133,54 @@ typedef struct {
 // A row of `qkv` has a square's queries, keys and values, `width` of each. The attention's output
 // replaces the queries, or is only quantised if there is a quantiser. `smolgen` is NULL, or has 64
 // x 64 numbers to add to each head's scores.
-void attend(const Device *device, AttentionShape shape, uint32_t count, Dtype dtype, void *qkv,
-            const void *smolgen, QuantisedOutput quantised);
+typedef struct {
+  AttentionShape shape;
+  uint32_t total; // heads, which are numbered through the batch
+  void *qkv;
+  const void *smolgen;
+  QuantisedOutput quantised;
+} AttentionBatch;
+
+void attend(const Device *device, Dtype dtype, const AttentionBatch *batch);
+
+// The channels that project_and_attend() takes together, which are one head or two.
+enum { BLOCK_HEAD_CHANNELS = 64 };
+
+static inline bool can_project_and_attend(const GemmKernel *kernel, AttentionShape shape) {
+  return kernel->shape.staged_weights && kernel->dtype != DTYPE_FP32 &&
+         (shape.head_size == BLOCK_HEAD_CHANNELS || 2 * shape.head_size == BLOCK_HEAD_CHANNELS) &&
+         shape.heads * shape.head_size % BLOCK_HEAD_CHANNELS == 0;
+}
+
+// The layer that makes the queries, keys and values, and then attend(), in one launch. Only the
+// output is written to `qkv`.
+void project_and_attend(const Device *device, const GemmKernel *kernel, const PackedLayer *layer,
+                        LayerInput input, const AttentionBatch *batch);
+
+// The three layers that follow attention: its projection, and the feed-forward network's hidden and
+// output layers. The first and the last have a skip connection and a norm.
+typedef struct {
+  const void *attention;
+  void *body;      // the first skip connection, which the result replaces
+  int rows, pitch; // the second is that of `attention`
+  int hidden;      // channels, with their padding
+  Activation activation;
+
+  // From the three PackedLayers and the two PackedNorms.
+  const void *weights[3];
+  const float *biases[3], *norms[2];
+  float epsilons[2];
+} FusedFeedForward;
+
+enum { MAX_FUSED_HIDDEN = 2048 };
+
+// For an encoder of `width` channels, whose attention has `attention` with their padding.
+static inline bool can_fuse_feed_forward(const GemmKernel *kernel, int width, int attention,
+                                         int hidden) {
+  const GemmShape shape = kernel->shape;
+  return shape.staged_weights && kernel->dtype == DTYPE_FP16 && width == shape.block_n &&
+         attention == width && hidden % width == 0 && hidden <= MAX_FUSED_HIDDEN;
+}
+
+// Runs them in one launch. `shape` is the layer kernel's.
+void fused_feed_forward(const Device *device, GemmShape shape, const FusedFeedForward *f);

@@ -9,20 +9,14 @@
 
 #include "offload/gemm/instance.h"
 #include "offload/net/activation.h"
+#include "offload/net/block_norm.h"
 #include "offload/net/instances.h"
 #include "offload/net/quantise.h"
-
-enum {
-  NORM_UNROLL = OWN_VECTORS,
-  NORM_STORE_UNROLL = OWN_VECTORS
-}; // fully, since the row is in registers
-#include "offload/net/norm.h"
-
-enum { FUSES_NORM = GROUP_N == BLOCK_N };
 
 // Lives in team memory.
 typedef struct {
   GemmMemory gemm;
+  RingBarriers barriers;
   _Alignas(Vector) float norm[FUSES_NORM ? UNGATED_ROWS * BLOCK_N : 1];
 } LayerMemory;
 
@@ -31,18 +25,8 @@ typedef struct {
   int m, n;
   const Gemm *gemm; // these two have the quantiser's parameters
   const GemmMemory *memory;
+  bool unpadded; // the norm has all BLOCK_N channels; a constant
 } LayerOutput;
-
-// Copies a norm's parameters to team memory. The GEMM's barriers come before their first use.
-INLINE PackedNorm stage_norm(PackedNorm norm, float *memory) {
-  if (!FUSES_NORM) return (PackedNorm){0};
-  for (int i = team_thread(); norm.channels > 0 && i < BLOCK_N; i += TEAM_THREADS) {
-    UNROLL
-    for (int row = 0; row < UNGATED_ROWS; row++)
-      memory[row * BLOCK_N + i] = i < norm.width ? norm.parameters[row * norm.width + i] : 0;
-  }
-  return (PackedNorm){memory, BLOCK_N, norm.channels, norm.epsilon};
-}
 
 // A run is a thread's vectors from number `first` to before `end`, in one of its rows.
 typedef struct {
@@ -70,14 +54,6 @@ INLINE void quantise_run(LayerOutput out, Run run, const Vector *row) {
   }
 }
 
-// `row` is a thread's share of a whole row, and `column` that of its first vector.
-INLINE void normalise_row(PackedNorm norm, Vector *row, int column) {
-  layer_norm(norm,
-             &(RowShare){row, DTYPE_FP32, OWN_VECTORS, VECTOR_SIZE, column, VECTOR_STRIDE,
-                         MMA_COLUMN_LANES},
-             1, (Quantiser){0});
-}
-
 // Finishes the same run of each of the thread's rows. With a norm that is the whole row.
 INLINE void finish_runs(LayerOutput out, const Accumulators *d, Run run, BlockPart part) {
   const Epilogue epilogue = out.epilogue;
@@ -90,7 +66,7 @@ INLINE void finish_runs(LayerOutput out, const Accumulators *d, Run run, BlockPa
     for (int j = run.first; j < run.end; j++) row[j] = get_accumulators(d, i, j);
     activate_all((float *)&row[run.first], (run.end - run.first) * VECTOR_SIZE,
                  epilogue.activation);
-    if (epilogue.norm.channels > 0) normalise_row(epilogue.norm, row, run.column);
+    if (epilogue.norm.channels > 0) normalise_row(epilogue.norm, row, run.column, out.unpadded);
     run.m = first_row + own_row_step(i);
     run.columns = own_columns(part, run.m < out.m ? out.n - run.column : 0);
     if (MMA_INTEGER && epilogue.quantiser.bytes) quantise_run(out, run, row);
@@ -145,7 +121,12 @@ INLINE void layer_epilogue(const void *context, const Accumulators *d, int row, 
   } else if (LONG_ROWS && normed && (MMA_INTEGER || (usual && activation == ACTIVATION_NONE))) {
     out.epilogue.dtype = DTYPE;
     out.epilogue.activation = ACTIVATION_NONE;
-    finish_runs(out, d, whole, part);
+    if (out.epilogue.norm.channels == BLOCK_N) {
+      out.unpadded = true;
+      finish_runs(out, d, whole, part);
+    } else {
+      finish_runs(out, d, whole, part);
+    }
   } else if (LONG_ROWS && (MMA_INTEGER || out.gemm->wait)) {
     finish_without_norm(out, out.epilogue.dtype, activation, d, row, column, part);
   } else {
@@ -174,7 +155,7 @@ void KERNEL(apply_layer)(const Device *device, GemmShape shape, const PackedLaye
     is_device_ptr(a, weights, biases, skip, parameters, output, bytes, multipliers)
   for (int team = 0; team < teams; team++) {
     TEAM_VARIABLE(LayerMemory, memory)
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     {
       const PackedNorm norm =
           stage_norm((PackedNorm){parameters, n, channels, epsilon}, memory.norm);
@@ -187,8 +168,10 @@ void KERNEL(apply_layer)(const Device *device, GemmShape shape, const PackedLaye
           n,
           &gemm,
           &memory.gemm};
+      open_gemm_barriers(&memory.barriers);
       pipelined_gemm(&gemm, block_width(&gemm), sequences, team, teams, &memory.gemm,
-                     layer_epilogue, &out);
+                     &memory.barriers, layer_epilogue, &out);
+      close_gemm_barriers(&memory.barriers);
     }
   }
 }

@@ -25,7 +25,7 @@ void normalise_sums_item(const ScheduledTask *shared, int item, void *memory) {
       if (j * VECTOR_STRIDE < run.columns)
         row[j] =
             load_vector(task->inputs[0], (size_t)m * n + column + j * VECTOR_STRIDE, DTYPE_FP32);
-    normalise_row(norm, row, column);
+    normalise_row(norm, row, column, false);
     if (task->output) store_run(task->output, DTYPE, n, run, row);
     UNROLL
     for (int j = 0; j < OWN_VECTORS; j++)

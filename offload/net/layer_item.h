@@ -20,5 +20,5 @@ void KERNEL(layer_item)(const ScheduledTask *shared, int item, void *memory) {
                            &gemm,
                            memory};
   pipelined_gemm(&gemm, scheduled.width, scheduled.sequences, item, (int)scheduled.items, memory,
-                 layer_epilogue, &out);
+                 &((ItemMemory *)memory)->barriers, layer_epilogue, &out);
 }

@@ -6,6 +6,8 @@ enum { NORM_UNROLL = 4, NORM_STORE_UNROLL = 1 };
 
 enum { STRIDE = LANES * VECTOR_SIZE, HELD_VECTORS = 4 };
 
+_Static_assert(LANES != 32 || LONG_ROW_MULTIPLE == HELD_VECTORS * STRIDE, "they are the same rows");
+
 // `at_once` rows, a constant, from `first` on. In place of those past the end it takes the last
 // again.
 INLINE void normalise_rows(PackedNorm norm, int first, int at_once, int end, Dtype dtype,
@@ -143,7 +145,7 @@ void normalise(const Device *device, const PackedNorm *norm, int rows, Dtype dty
 #pragma omp target teams distribute LAUNCH(device, blocks, 1)                                      \
     is_device_ptr(parameters, values, bytes, multipliers)
   for (int block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     normalise_block((PackedNorm){parameters, width, channels, epsilon, gated}, block, rows, dtype,
                     values, (Quantiser){bytes, multipliers});
   }

@@ -1,6 +1,6 @@
 // The layer norm of rows which lanes of a warp share. norm.c applies it to rows in device
-// memory, layer.h to rows that are still in a GEMM's accumulators, and layer_fp16.c to those sums
-// once they are stored.
+// memory, block_norm.h to rows that are still in a GEMM's accumulators, and layer_fp16.c to those
+// sums once they are stored.
 //
 // The file that includes this one defines the constants NORM_UNROLL and NORM_STORE_UNROLL, for the
 // loops that read a row and the one that writes it.

@@ -128,7 +128,7 @@ void finish_outputs(const Device *device, const HeadOutputs *heads, const Histor
 #pragma omp target teams distribute LAUNCH(device, blocks, 4)                                      \
     is_device_ptr(heads, histories, moves, spans, results, entries)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     {
       const size_t first = (size_t)block * each;
       const int positions = count - first < (size_t)each ? (int)(count - first) : each;
@@ -158,7 +158,7 @@ void export_rows(const Device *device, const void *input, int rows, int width, i
   TIMED_KERNEL(device);
 #pragma omp target teams distribute LAUNCH(device, rows, 4) is_device_ptr(input, output)
   for (int row = 0; row < rows; row++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     for (int i = team_thread(); i < channels; i += TEAM_THREADS)
       output[(size_t)row * channels + i] = load_number(input, (size_t)row * width + i, dtype);
   }

@@ -2,7 +2,7 @@
 
 // Lives in team memory.
 typedef struct {
-  _Alignas(128) char item_memory[HAS_PERSISTENT_KERNEL ? ITEM_MEMORY_BYTES : 1];
+  ItemMemory item_memory;
   ScheduledTask scheduled;
   uint32_t item;
 } PersistentMemory;
@@ -37,6 +37,7 @@ INLINE void copy_task(const ScheduledTask *from, ScheduledTask *to) {
 // In a small batch most teams hold an item of a later phase. While they wait, their weights arrive.
 INLINE void do_items(Schedule *schedule, int tasks, uint32_t items, PersistentMemory *memory) {
   if (!HAS_PERSISTENT_KERNEL) return;
+  open_ring_barriers(&memory->item_memory.barriers, 1);
   NO_UNROLL
   for (uint32_t item; (item = take_work_item(&schedule->barrier, &memory->item)) < items;) {
     NO_UNROLL
@@ -44,9 +45,10 @@ INLINE void do_items(Schedule *schedule, int tasks, uint32_t items, PersistentMe
       if (item - schedule->tasks[i].first_item < schedule->tasks[i].items)
         copy_task(&schedule->tasks[i], &memory->scheduled);
     team_barrier();
-    do_item(&memory->scheduled, (int)(item - memory->scheduled.first_item), memory->item_memory);
+    do_item(&memory->scheduled, (int)(item - memory->scheduled.first_item), &memory->item_memory);
     grid_arrive(&schedule->barrier);
   }
+  close_ring_barriers(&memory->item_memory.barriers);
 }
 
 void run_schedule(const Device *device, Schedule *schedule, int tasks, uint32_t items) {
@@ -55,7 +57,7 @@ void run_schedule(const Device *device, Schedule *schedule, int tasks, uint32_t 
 #pragma omp target teams distribute LAUNCH(device, teams, 1) is_device_ptr(schedule)
   for (int team = 0; team < teams; team++) {
     TEAM_VARIABLE(PersistentMemory, memory)
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     do_items(schedule, tasks, items, &memory);
   }
 }

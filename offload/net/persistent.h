@@ -5,6 +5,7 @@
 
 #include "offload/net/step.h"
 #include "offload/platform/mma/families.h"
+#include "offload/platform/simt/async_copy.h"
 #include "offload/platform/simt/grid_barrier.h"
 
 // A task's work items, as grid_barrier.h numbers them.
@@ -32,16 +33,27 @@ static inline int persistent_teams(const Device *device) {
 
 void run_schedule(const Device *device, Schedule *schedule, int tasks, uint32_t items);
 
-// The rows of a norm that a team takes at a time. Where norm.c gives each row a warp to itself, on
-// NVIDIA, they are fewer.
-INLINE int norm_block_rows(int width) { return width > 1024 && width % 1024 == 0 ? 8 : 32; }
+// What a device's team takes at a time, here and in the steps' own kernels: attention's heads, and
+// the rows to quantise or normalise. On NVIDIA a long row has a warp to itself, so those are fewer.
+enum { DEVICE_HEADS = 2, QUANTISE_ROWS = 32, LONG_ROW_MULTIPLE = 1024 };
+
+INLINE int norm_block_rows(int width) {
+  return width > LONG_ROW_MULTIPLE && width % LONG_ROW_MULTIPLE == 0 ? 8 : 32;
+}
 
 // The team memory that a work item may use. The rest is for its task and the OpenMP runtime.
-enum { ITEM_MEMORY_BYTES = (TARGET_GPU ? TEAM_MEMORY_KB : 128) * 1024 - 512 };
+enum { ITEM_MEMORY_BYTES = (TARGET_GPU ? TEAM_MEMORY_KB : 128) * 1024 - 768 };
+
+// Lives in team memory. The barriers are open, for one copy to a stage, and outlast the items.
+typedef struct {
+  _Alignas(128) char bytes[HAS_PERSISTENT_KERNEL ? ITEM_MEMORY_BYTES : 1];
+  RingBarriers barriers;
+} ItemMemory;
 
 // Does item number `item` of a task, from 0 on, and calls grid_wait() before it touches a tensor.
 // The whole team calls it. Each is in the file of the operation's own kernel, whose code it shares.
 // `shared` is in team memory, and is first copied to a local: see docs/toolchain.md.
+// `memory` is an ItemMemory.
 typedef void WorkItem(const ScheduledTask *shared, int item, void *memory);
 
 BEGIN_LINKED_FUNCTIONS

@@ -43,13 +43,26 @@ static void add_smolgen(Model *model, const Encoder *e, Tensor x, PackedLayer sh
   add_packed(model, shared, (Tensor){t.slot, e->heads}, ACTIVATION_NONE, WORK_C, (Options){0});
 }
 
+// Marks the last three steps for one launch, if they are layers that it can take.
+static void fuse_feed_forward(Model *model) {
+  Step *const three = model->steps + model->step_count - 3;
+  for (int i = 0; i < 3; i++)
+    if (three[i].operation != APPLY_LAYER || three[i].int8) return;
+  if (three[0].norm.channels == three[2].norm.channels &&
+      can_fuse_feed_forward(&model->layer_kernel, three[0].norm.channels, three[0].layer.k,
+                            three[1].layer.n))
+    three->fusion = WITH_FEED_FORWARD;
+}
+
 static void add_encoder(Model *model, const Encoder *e, Tensor x, PackedLayer smolgen) {
   const bool biased = e->smolgen.compress.outputs > 0,
              int8 = x.slot == BODY; // and not the policy's
   const Layer *const three[] = {&e->query, &e->key, &e->value};
   const Tensor t = add_layers(model, three, 3, x, WORK_A, (Options){.int8 = int8});
-  if (biased) add_smolgen(model, e, x, smolgen);
   const AttentionShape shape = {e->heads, e->query.outputs / e->heads, t.width / 3};
+  if (!model->pool->failed && can_project_and_attend(&model->layer_kernel, shape))
+    model->steps[model->step_count - 1].fusion = WITH_ATTENTION;
+  if (biased) add_smolgen(model, e, x, smolgen);
   add_step(model, (Step){ATTEND,
                          WORK_A,
                          {biased ? WORK_C : NO_SLOT, x.slot},
@@ -59,6 +72,7 @@ static void add_encoder(Model *model, const Encoder *e, Tensor x, PackedLayer sm
                          .attention = shape});
   add_branch(model, &e->output, t, shape.width, &e->norm, x, int8);
   add_feed_forward(model, &e->feed_forward, x, int8);
+  if (!model->pool->failed) fuse_feed_forward(model);
 }
 
 static Tensor add_input(Model *model) {

@@ -9,12 +9,50 @@ static void export_layer(const Device *device, const Model *model, const Workspa
               model->dtype, exported_layer(model, space, ACTIVATIONS, place));
 }
 
-static void launch_task(const Device *device, const Model *model, const Task *task) {
+static const GemmKernel *kernel_of(const Model *model, const Step *layer) {
+  return layer->int8 ? &model->int8_layer_kernel : &model->layer_kernel;
+}
+
+static LayerInput input_of(const Task *task) {
+  return (LayerInput){task->inputs[0], task->rows, task->step.input_pitch};
+}
+
+// `projection` is the layer that joins this attention, or else is empty.
+static void launch_attention(const Device *device, const Model *model, const Task *task,
+                             const Task *projection) {
+  const AttentionBatch batch = attention_batch(task);
+  const Step *const layer = &projection->step;
+  if (layer->fusion == WITH_ATTENTION)
+    project_and_attend(device, kernel_of(model, layer), &layer->layer, input_of(projection),
+                       &batch);
+  else
+    attend(device, model->dtype, &batch);
+}
+
+// `task` is that of the first of the three steps.
+static void launch_feed_forward(const Device *device, const Model *model, const Task *task,
+                                const Step *three) {
+  const FusedFeedForward f = {
+      task->inputs[0],
+      task->output,
+      task->rows,
+      three[0].input_pitch,
+      three[1].layer.n,
+      three[1].activation,
+      {three[0].layer.weights, three[1].layer.weights, three[2].layer.weights},
+      {three[0].layer.biases, three[1].layer.biases, three[2].layer.biases},
+      {three[0].norm.parameters, three[2].norm.parameters},
+      {three[0].norm.epsilon, three[2].norm.epsilon}};
+  fused_feed_forward(device, model->layer_kernel.shape, &f);
+}
+
+static void launch_task(const Device *device, const Model *model, const Task *task,
+                        Task *projection) {
   const Step *const step = &task->step;
   const Dtype dtype = model->dtype;
   void *const output = task->output, *const *const in = task->inputs;
   const uint32_t count = task->positions;
-  const LayerInput input = {in[0], task->rows, step->input_pitch};
+  const LayerInput input = input_of(task);
   const Quantiser quantiser = task->quantiser;
   switch (step->operation) {
   case WRITE_PLANES:
@@ -23,7 +61,7 @@ static void launch_task(const Device *device, const Model *model, const Task *ta
     break;
   case APPLY_LAYER:
     apply_layer(
-        device, step->int8 ? &model->int8_layer_kernel : &model->layer_kernel, &step->layer, input,
+        device, kernel_of(model, step), &step->layer, input,
         (Epilogue){output, step->output_dtype, step->activation, in[1], step->norm, quantiser});
     break;
   case EXCITE:
@@ -32,8 +70,8 @@ static void launch_task(const Device *device, const Model *model, const Task *ta
     break;
   case NORMALISE: normalise(device, &step->norm, task->rows, dtype, output, quantiser); break;
   case ATTEND:
-    attend(device, step->attention, count, dtype, output, in[0],
-           (QuantisedOutput){quantiser, in[1], step->input_pitch});
+    launch_attention(device, model, task, projection);
+    *projection = (Task){0};
     break;
   case QUANTISE: quantise_rows(device, in[0], task->rows, step->width, quantiser); break;
   case MEASURE: measure_channels(device, input, step->statistics); break;
@@ -42,16 +80,25 @@ static void launch_task(const Device *device, const Model *model, const Task *ta
 }
 
 static void run_steps(const Device *device, const Model *model, const Workspace *space,
-                      size_t first, size_t end, const History *histories, uint32_t count) {
-  if (run_persistently(device, model, space, first, end, histories, count)) return;
+                      size_t first, size_t end, const History *histories, uint32_t count,
+                      bool alone) {
+  if (alone && run_persistently(device, model, space, first, end, histories, count)) return;
+  Task projection = {0};
   for (size_t i = first; i < end; i++) {
     const Task task = make_task(&model->steps[i], space->slots, histories, count);
-    launch_task(device, model, &task);
+    if (task.step.fusion == WITH_ATTENTION) {
+      projection = task;
+    } else if (task.step.fusion == WITH_FEED_FORWARD) {
+      launch_feed_forward(device, model, &task, &model->steps[i]);
+      i += 2;
+    } else {
+      launch_task(device, model, &task, &projection);
+    }
   }
 }
 
 void run_model(const Device *device, const Model *model, const Workspace *space,
-               const History *histories, uint32_t count) {
+               const History *histories, uint32_t count, bool alone) {
   for (int i = 0; i < model->launch_count; i++)
     run_tower(device, model->launches[i].kernel, space->towers[i], histories, count);
   size_t done = 0; // steps
@@ -62,9 +109,9 @@ void run_model(const Device *device, const Model *model, const Workspace *space,
       continue;
     }
     const size_t last = model->exports[place];
-    run_steps(device, model, space, done, last + 1, histories, count);
+    run_steps(device, model, space, done, last + 1, histories, count, alone);
     export_layer(device, model, space, place, space->slots[model->steps[last].output], count);
     done = last + 1;
   }
-  run_steps(device, model, space, done, model->step_count, histories, count);
+  run_steps(device, model, space, done, model->step_count, histories, count, alone);
 }

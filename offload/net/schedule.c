@@ -11,7 +11,7 @@ enum { MIN_STEPS = 3 }; // the schedule's copy costs as much as a launch
 // several of their teams share a multiprocessor. That comes sooner if it holds for layers too.
 static uint32_t most_positions(const Model *model) {
   const uint32_t teams = (uint32_t)persistent_teams(model->pool->device);
-  return model->layer_kernel.shape.persistent ? 4 * teams : teams;
+  return model->layer_kernel.shape.whole_unit ? 3 * teams : teams;
 }
 
 // A layer's epilogue can hold a norm only if one team has whole rows, which would leave most teams
@@ -39,20 +39,12 @@ static bool has_width(GemmShape shape, int width) {
   return shape.narrow_widths >> width / CHANNEL_MULTIPLE & 1;
 }
 
-// The columns in each panel of a layer's packed weights, as group_tile.h's panel_width() has them.
-static int packed_width(GemmShape shape, int n) {
-  int width = CHANNEL_MULTIPLE;
-  while (width < shape.block_n &&
-         (!has_width(shape, width) || width * divide_up(n, shape.block_n) < n))
-    width += CHANNEL_MULTIPLE;
-  return width;
-}
-
 // Chooses the width of blocks with which so many teams finish a layer first. It divides that of a
 // panel. A sum has the same order, and so the same bits, in a block of any width.
 static void divide_layer(GemmShape shape, int teams, ScheduledTask *scheduled) {
   enum { A_COST = 64 }; // bringing and reading a block's A takes as long as so many more columns
-  const int n = scheduled->task.step.layer.n, whole = packed_width(shape, n);
+  const int n = scheduled->task.step.layer.n,
+            whole = narrowest_panel(n, shape.block_n, shape.narrow_widths);
   const int down = divide_up(scheduled->task.rows, shape.block_m);
   int least_cost = INT_MAX;
   for (int width = whole; width > 0; width -= CHANNEL_MULTIPLE) {
@@ -69,15 +61,15 @@ static void divide_layer(GemmShape shape, int teams, ScheduledTask *scheduled) {
 
 // The most items that a task can be divided into.
 static int most_items(const ScheduledTask *scheduled) {
-  enum { HEADS_IN_BLOCK = 2, ROWS_IN_BLOCK = 32, SUM_ROWS_IN_BLOCK = 8 };
+  enum { SUM_ROWS_IN_BLOCK = 8 };
   const Task *const task = &scheduled->task;
   const Step *const step = &task->step;
   switch (step->operation) {
   case APPLY_LAYER: return scheduled->sequences;
-  case ATTEND: return divide_up((int)task->positions * step->attention.heads, HEADS_IN_BLOCK);
+  case ATTEND: return divide_up((int)task->positions * step->attention.heads, DEVICE_HEADS);
   case NORMALISE_SUMS: return divide_up(task->rows, SUM_ROWS_IN_BLOCK);
   case NORMALISE: return divide_up(task->rows, norm_block_rows(step->norm.width));
-  case QUANTISE: return divide_up(task->rows, ROWS_IN_BLOCK);
+  case QUANTISE: return divide_up(task->rows, QUANTISE_ROWS);
   default: return (int)task->positions;
   }
 }

@@ -66,7 +66,7 @@ void excite(const Device *device, const SqueezeExcite *se, const void *branch, u
     is_device_ptr(first, second, branch, body, bytes, multipliers)
   for (uint32_t i = 0; i < count; i++) {
     TEAM_VARIABLE(SeMemory, memory)
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     {
       const SqueezeExcite layers = {{first, inputs, hidden}, {second, hidden, outputs}};
       if (dtype == DTYPE_FP16)

@@ -52,7 +52,7 @@ void measure_channels(const Device *device, LayerInput input, ChannelStatistics 
   const int blocks = 1 + (statistics.has_products ? SHIFTS : 0);
 #pragma omp target teams distribute LAUNCH(device, blocks, 2) is_device_ptr(values, numbers)
   for (int block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     {
       const LayerInput in = {values, rows, pitch};
       const ChannelStatistics s = {numbers, width};

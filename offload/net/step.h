@@ -34,6 +34,13 @@ typedef enum {
   NORMALISE_SUMS, // only in the persistent kernel, where it ends a layer that has a norm
 } Operation;
 
+// How a layer shares a launch with other steps. The persistent kernel ignores this.
+typedef enum {
+  UNFUSED,
+  WITH_ATTENTION,    // it runs in the launch of the next attention
+  WITH_FEED_FORWARD, // its launch has the next two steps too
+} Fusion;
+
 typedef struct {
   Operation operation;
   Slot output, inputs[2];
@@ -41,9 +48,10 @@ typedef struct {
   int width; // of the output's rows
   Activation activation;
   Dtype output_dtype;
-  int input_pitch;        // of a layer, or of attention's second input
-  PackedNorm norm;        // the step itself, or what follows its layer
-  bool int8;              // the layer is in int8
+  int input_pitch; // of a layer, or of attention's second input
+  PackedNorm norm; // the step itself, or what follows its layer
+  bool int8;       // the layer is in int8
+  Fusion fusion;
   Slot bytes;             // gets the result quantised, unless it is NO_SLOT
   const float *quantiser; // the parameters for that
   union {
@@ -76,4 +84,13 @@ static inline Task make_task(const Step *step, void *const slots[SLOT_COUNT],
                 {slots[step->bytes], step->quantiser},
                 positions,
                 (int)positions * step->rows};
+}
+
+INLINE AttentionBatch attention_batch(const Task *task) {
+  const AttentionShape shape = task->step.attention;
+  return (AttentionBatch){shape,
+                          task->positions * shape.heads,
+                          task->output,
+                          task->inputs[0],
+                          {task->quantiser, task->inputs[1], task->step.input_pitch}};
 }

@@ -99,7 +99,7 @@ void KERNEL(run_tower)(const Device *device, const GemmKernel *kernel, Tower tow
     is_device_ptr(layers, histories, body, multipliers)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(TowerMemory, memory)
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     {
       const uint32_t first = block * each, boards = count - first < each ? count - first : each;
       if (BOARDS_FIT)

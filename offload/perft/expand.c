@@ -52,7 +52,7 @@ static void launch(const Device *device, Level parents, const TreeEdge *edges, u
     is_device_ptr(boards, paths, roots, edges, child_boards, child_paths, child_roots, used)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(FilterShared, shared)
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     {
       const Level from = {boards, paths, roots}, to = {child_boards, child_paths, child_roots};
       const uint32_t first = block * BLOCK_ITEMS, end = first + block_length(block, count);

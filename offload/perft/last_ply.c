@@ -34,7 +34,7 @@ void count_one_ply(const Device *device, const Board *boards, uint32_t count, in
   const uint32_t blocks = block_count(count);
 #pragma omp target teams distribute SIZED_LAUNCH(device, blocks) is_device_ptr(boards, leaves)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     for (int item = team_thread(); item < block_length(block, count); item += team_size()) {
       const uint32_t i = block * BLOCK_ITEMS + item;
       if (columns == 1)
@@ -70,7 +70,7 @@ void add_leaves(const Device *device, Level level, uint32_t count, int columns,
 #pragma omp target teams distribute SIZED_LAUNCH(device, blocks)                                   \
     is_device_ptr(paths, roots, leaves, totals, counters)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     {
       const uint32_t column = block % columns, first = block / columns * SUM_ITEMS;
       add_block((Level){NULL, paths, roots}, first,

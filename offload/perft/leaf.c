@@ -11,7 +11,7 @@ void count_two_plies(const Device *device, const Board *parents, const TreeEdge 
     is_device_ptr(parents, edges, leaves, taken)
   for (int team = 0; team < teams; team++) {
     TEAM_VARIABLE(LeafShared, shared)
-#pragma omp parallel num_threads(TEAM_THREADS *LARGE_TEAM)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     count_blocks(parents, edges, count, leaves, by_edge, taken, &shared);
   }
 }

@@ -25,7 +25,7 @@ void prune_chunk(const Device *device, Chunk chunk, Pattern pattern) {
   const uint32_t count = (uint32_t)chunk.range.edges, blocks = block_count(count);
 #pragma omp target teams distribute SIZED_LAUNCH(device, blocks) is_device_ptr(boards, edges)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     {
       const uint32_t first = block * BLOCK_ITEMS, end = first + block_length(block, count);
       EACH_ITEM
@@ -126,7 +126,7 @@ void merge_chunk(const Device *device, Chunk chunk, Buckets buckets) {
     is_device_ptr(boards, roots, links, slots, edges, distinct, counters, items)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(MergeShared, shared)
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     merge_block((Chunk){{.first_edge = first_edge, .edges = count},
                         {boards, NULL, roots},
                         NULL,
@@ -148,7 +148,7 @@ void join_paths(const Device *device, Chunk chunk, rk_count *paths, Counters *co
 #pragma omp target teams distribute SIZED_LAUNCH(device, blocks)                                   \
     is_device_ptr(parent_paths, edges, links, paths, counters)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     {
       const uint32_t first = block * BLOCK_ITEMS, end = first + block_length(block, count);
       EACH_ITEM
@@ -192,7 +192,7 @@ void sum_children(const Device *device, Chunk chunk, Sums children, Sums parents
 #pragma omp target teams distribute SIZED_LAUNCH(device, blocks) is_device_ptr(                    \
         origins, links, narrow_children, narrow_parents, wide_children, wide_parents, counters)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     {
       const uint32_t first = block * BLOCK_ITEMS, end = first + block_length(block, count);
       EACH_ITEM

@@ -63,7 +63,7 @@ static void sort_edges(const Device *device, Level parents, uint32_t first, uint
 #pragma omp target teams distribute SIZED_LAUNCH(device, blocks)                                   \
     is_device_ptr(boards, roots, items, groups)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     {
       const int length = block_length(block, count);
       EACH_ITEM
@@ -183,7 +183,7 @@ void list_chunk(const Device *device, Level parents, const EdgeGroup *groups, Ch
                       origins, edges, counters)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(ListShared, shared)
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     list_groups((Level){boards, paths, roots}, groups, block * BLOCK_ITEMS,
                 block_length(block, count),
                 (Chunk){.parents = {copied_boards, copied_paths, copied_roots},

@@ -75,7 +75,7 @@ static rk_status run_arithmetic(BenchState *bench) {
   const int variant = bench->variant;
 #pragma omp target teams distribute LAUNCH(device, blocks, 2) is_device_ptr(words)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     EACH_ITEM
     for (uint32_t i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS)
       words[block * BLOCK_ITEMS + i] = compute_item(variant, block * BLOCK_ITEMS + i, steps, one);

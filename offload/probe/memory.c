@@ -80,7 +80,7 @@ static void stream(const Device *device, int job, void *first, void *second, siz
   const size_t units = count / DAXPY_BLOCK, blocks = device_teams(device, (uint32_t)units);
 #pragma omp target teams distribute LAUNCH(device, (uint32_t)blocks, 4) is_device_ptr(first, second)
   for (size_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     {
       double *restrict const x = first, *restrict const y = second;
       const size_t start = units * block / blocks * DAXPY_BLOCK + team_thread(),
@@ -123,7 +123,7 @@ static rk_status run_access(BenchState *bench) {
 #pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(array, words)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(Scan, scan)
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     access_block(variant, block * BLOCK_ITEMS, items, steps, array, mask, words, &scan);
   }
   bench->work =

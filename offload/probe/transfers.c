@@ -19,7 +19,7 @@ static void launch_blocking(const Device *device, uint32_t *word, uint32_t itera
   TIMED(device, EVENT_KERNEL, "stir_now", 0); // its name in traces
 #pragma omp target teams distribute LAUNCH(device, 1, 4) is_device_ptr(word)
   for (int block = 0; block < 1; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     hash_word(word, iterations);
   }
 }
@@ -29,7 +29,7 @@ static void launch_nowait(const Device *device, uint32_t *word, uint32_t iterati
 #pragma omp target teams distribute LAUNCH(device, 1, 4) is_device_ptr(word)                       \
     nowait depend(inout : *word)
   for (int block = 0; block < 1; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     hash_word(word, iterations);
   }
 }

@@ -73,7 +73,7 @@ void back_up_leaves(const Device *device, Tree *trees, const Batch *batch, uint3
   const uint32_t blocks = warp_blocks(count);
 #pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(trees, batch)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     EACH_WARP_ITEM(item, block, count) back_up_visit(trees, batch, item);
   }
 }

@@ -155,7 +155,7 @@ void init_roots(const Device *device, Tree *trees, const Batch *batch, uint32_t 
     is_device_ptr(trees, batch, games, moves, replayed)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(MoveListForEach, lists)
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     EACH_WARP_ITEM(quota, block, quotas) {
       const uint32_t tree = batch->input->quotas[quota].tree, first = games[tree].first_move;
       init_root(trees, batch, quota, &games[tree], moves + first, replayed + first + tree,
@@ -200,7 +200,7 @@ void expand_leaves(const Device *device, Tree *trees, const Batch *batch, uint32
 #pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(trees, batch)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(MoveListForEach, lists)
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     EACH_WARP_ITEM(i, block, count) expand_playout(trees, batch, i, lists[i % WARP_ITEMS]);
   }
 }

@@ -38,7 +38,7 @@ void hash_leaves(const Device *device, const Batch *batch, uint32_t leaves) {
   const uint32_t blocks = block_count(leaves);
 #pragma omp target teams distribute LAUNCH(device, blocks, 2) is_device_ptr(batch)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     for (int i = team_thread(); i < block_length(block, leaves); i += TEAM_THREADS)
       hash_leaf(batch, block * BLOCK_ITEMS + i);
   }

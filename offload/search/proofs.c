@@ -103,7 +103,7 @@ void propagate_proofs(const Device *device, Tree *trees, const Batch *batch, uin
   const uint32_t blocks = block_count(quotas);
 #pragma omp target teams distribute LAUNCH(device, blocks, 2) is_device_ptr(trees, batch)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     for (int i = team_thread(); i < block_length(block, quotas); i += TEAM_THREADS) {
       const uint32_t quota = block * BLOCK_ITEMS + i;
       Tree *const tree = &trees[batch->input->quotas[quota].tree];

@@ -105,7 +105,7 @@ void report_roots(const Device *device, const Tree *trees, const RootRange *rang
 #pragma omp target teams distribute LAUNCH(device, blocks, 2)                                      \
     is_device_ptr(trees, ranges, move_stats, lines)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     EACH_WARP_ITEM(tree, block, count) {
       const RootRange range = ranges[tree];
       for (int i = lane_index(); i < (int)range.move_count; i += LANES)
@@ -125,7 +125,7 @@ void write_root_priors(const Device *device, Tree *trees, const RootRange *range
 #pragma omp target teams distribute LAUNCH(device, blocks, 4)                                      \
     is_device_ptr(trees, ranges, move_stats)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     EACH_WARP_ITEM(tree, block, count) {
       const RootRange range = ranges[tree];
       Node *const root = trees[tree].nodes;

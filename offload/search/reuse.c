@@ -24,7 +24,7 @@ static void find_root(const Device *device, const Tree *from, const rk_move *mov
   TIMED_KERNEL(device);
 #pragma omp target teams distribute LAUNCH(device, 1, 1) is_device_ptr(from, moves, root)
   for (int block = 0; block < 1; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     if (team_thread() == 0) *root = follow_moves(from, moves, plies);
   }
 }
@@ -93,7 +93,7 @@ static void move_nodes(const Device *device, const Tree *from, uint32_t nodes, c
   const uint32_t blocks = block_count(nodes);
 #pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(from, root, to)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     for (int i = team_thread(); i < BLOCK_ITEMS && *root != NO_ROOT; i += TEAM_THREADS) {
       const uint32_t number = block * BLOCK_ITEMS + i;
       if (number >= nodes_in((relinking ? to : from)->used)) break;

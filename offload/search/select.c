@@ -140,7 +140,7 @@ void select_leaves(const Device *device, const Tree *trees, const Batch *batch, 
   const uint32_t blocks = warp_blocks(count);
 #pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(trees, batch)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     EACH_WARP_ITEM(i, block, count) {
       const uint32_t stride = batch->input->stride, earlier = i % stride;
       const Quota quota = batch->input->quotas[i / stride];

@@ -7,7 +7,7 @@ void fill_tables(const Device *device, const Tree *trees, const Batch *batch, ui
   const uint32_t tree_blocks = block_count(nodes), blocks = count * tree_blocks;
 #pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(trees, batch)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     for (int i = team_thread(); i < BLOCK_ITEMS; i += TEAM_THREADS) {
       const uint32_t tree = block / tree_blocks, number = block % tree_blocks * BLOCK_ITEMS + i;
       if (number < nodes_in(trees[tree].used))

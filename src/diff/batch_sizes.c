@@ -27,7 +27,7 @@ static uint64_t hash_evaluation(const rk_evaluation *e) {
 
 static rk_status compare_sizes(Check *check, rk_evaluator *evaluator, Games games,
                                rk_evaluation *results, uint64_t *wanted) {
-  static const size_t SIZES[] = {1, 2, 3, 7, 18, 64, 101, 250, 400};
+  static const size_t SIZES[] = {1, 2, 3, 7, 18, 64, 101, 250, 401};
   rk_message message;
   rk_status status = rk_evaluate(evaluator, game_list(games), games.count, results, &message);
   for (size_t i = 0; status == RK_OK && i < games.count; i++)

@@ -126,6 +126,7 @@ const Case cases[] = {
     LAYERS("encoder-3x32", 9, 2, 96, 0, 3, 1, POLICY_ATTENTION, MISH, true, true, ENCODERS_DENSE, 300),
     LAYERS("encoder-8x32", 5, 2, 256, 0, 8, 1, POLICY_ATTENTION, MISH, true, true, ENCODERS_TABLE, 1024, .usual = true),
     LAYERS("encoder-2x35", 7, 3, 70, 0, 2, 1, POLICY_ATTENTION, RELU, false, false, ENCODERS_DENSE),
+    LAYERS("encoder-2x48", 3, 1, 96, 0, 2, 1, POLICY_ATTENTION, RELU, true, false, ENCODERS_TABLE, 64),
     LAYERS("encoder-2x64", 1, 1, 128, 0, 2, 1, POLICY_ATTENTION, MISH, true, false, ENCODERS_PLAIN, 520),
     LAYERS("encoder-5x64", 3, 2, 320, 0, 5, 1, POLICY_ATTENTION, MISH, true, true, ENCODERS_DENSE, 480, .usual = true),
     LAYERS("encoder-4x128", 1, 1, 512, 0, 4, 1, POLICY_ATTENTION, RELU, true, false, ENCODERS_PLAIN, 64),
@@ -149,8 +150,9 @@ const Case cases[] = {
     BATCH_SIZES("tower-160", FP16, 1, 160, 20, 0, 1, POLICY_ATTENTION, MISH, true, true),
     BATCH_SIZES("tower-320", FP16, 1, 320, 20, 0, 1, POLICY_ATTENTION, RELU, true, true),
     BATCH_SIZES("encoder-2x16", FP16, 2, 32, 0, 2, 1, POLICY_ATTENTION, RELU, true, true, ENCODERS_DENSE),
-    BATCH_SIZES("encoder-8x32", FP16, 1, 256, 0, 8, 1, POLICY_ATTENTION, MISH, true, true, ENCODERS_TABLE, 384, .usual = true),
-    BATCH_SIZES("encoder-8x64", FP16, 1, 512, 0, 8, 1, POLICY_ATTENTION, RELU, true, false, ENCODERS_TABLE, 64),
+    BATCH_SIZES("encoder-8x32", FP16, 1, 256, 0, 8, 1, POLICY_ATTENTION, MISH, true, true, ENCODERS_TABLE, 768, .usual = true),
+    BATCH_SIZES("encoder-8x64", FP16, 1, 512, 0, 8, 1, POLICY_ATTENTION, RELU, true, false, ENCODERS_TABLE, 384),
+    BATCH_SIZES("encoder-2x32-int8", INT8, 1, 64, 0, 2, 1, POLICY_ATTENTION, RELU, true, false, ENCODERS_TABLE, 64),
     BATCH_SIZES("encoder-int8", INT8, 2, 32, 0, 2, 1, POLICY_ATTENTION, MISH, true, false, ENCODERS_PLAIN, 300),
 
     // After the round: nodes and leaves.

@@ -70,7 +70,7 @@ INLINE MmaB mma_load_b_tile(SharedTile b, bool transposed) {
   const MmaVector *const row =
       transposed ? tile_vector(b, lane % 8 / 2 * 8 + lane / 16 * 2 + lane % 2, lane / 8 % 2 * 8)
                  : tile_vector(b, lane % 16, lane / 16 * 8);
-  const int second_pair = transposed ? 4 * b.row_stride : 2 * b.k_stride;
+  const int second_pair = transposed ? row_offset(b, 4) : 2 * b.k_stride;
   return (MmaB){{load_matrices(row, !transposed), load_matrices(row + second_pair, !transposed)}};
 }
 

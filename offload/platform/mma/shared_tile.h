@@ -20,6 +20,10 @@ typedef struct {
   // An interleaved tile has two boards. Its rows are the first rank of the one and of the other,
   // then the second rank of each, and so on.
   bool interleaved;
+
+  // The vectors of padding after each pair of rows in a rank. With any, tile_from_row() of an odd
+  // row gives a tile whose only valid rows are multiples of eight.
+  int pair_padding;
 } SharedTile;
 
 // The square, counted through both boards, that a row of an interleaved tile holds.
@@ -29,8 +33,8 @@ INLINE unsigned interleaved_square(unsigned row) {
 
 INLINE int row_offset(SharedTile tile, unsigned row) {
   if (tile.interleaved) row = interleaved_square(row);
-  return (int)(row % 8) * tile.row_stride + (int)(row % 64 / 8) * tile.rank_stride +
-         (int)(row / 64) * tile.board_stride;
+  return (int)(row % 8) * tile.row_stride + (int)(row % 8 / 2) * tile.pair_padding +
+         (int)(row % 64 / 8) * tile.rank_stride + (int)(row / 64) * tile.board_stride;
 }
 
 // The tile whose row 0 is `row`. The rows that are then read from it must not cross the end of a

@@ -102,12 +102,19 @@ INLINE MmaB mma_load_b(const MmaElement *b, bool in_team_memory) {
            "%110, %111, %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, "  \
            "%124, %125, %126, %127"
 
+#define D_OPERANDS_32(d) D_16(d)
+#define D_OPERANDS_64(d) D_32(d)
+#define D_OPERANDS_128(d) D_32(d), D_32((d) + 32)
+#define D_OPERANDS_160(d) D_OPERANDS_128(d), D_16((d) + 64)
+#define D_OPERANDS_192(d) D_OPERANDS_128(d), D_32((d) + 64)
+#define D_OPERANDS_256(d) D_OPERANDS_192(d), D_32((d) + 96)
+
 #define WGMMA(N)                                                                                   \
   if (width == (N))                                                                                \
     __asm__ volatile("wgmma.mma_async.sync.aligned.m64n" #N WGMMA_256 " {" D_OF_##N                \
-                     "}, %128, %129, " WGMMA_256_FLAGS ";"                                         \
-                     : D_32(d), D_32(d + 32), D_32(d + 64), D_32(d + 96)                           \
-                     : "l"(a), "l"(matrix_descriptor(b, 8, 64)));
+                     "}, %[a], %[b], " WGMMA_256_FLAGS ";"                                         \
+                     : D_OPERANDS_##N(d)                                                           \
+                     : [a] "l"(a), [b] "l"(matrix_descriptor(b, 8, 64)));
 
 INLINE void mma_narrow(MmaSum *d, MmaA a, MmaB b, int width) { MMA_NARROWS(WGMMA) WGMMA(256) }
 

@@ -27,7 +27,7 @@ static void fill_words(const Device *device, void *memory, size_t bytes, uint32_
   const uint32_t blocks = (uint32_t)((count + BLOCK_WORDS - 1) / BLOCK_WORDS);
 #pragma omp target teams distribute LAUNCH(device, blocks, 4) is_device_ptr(words)
   for (uint32_t block = 0; block < blocks; block++) {
-#pragma omp parallel num_threads(TEAM_THREADS)
+#pragma omp parallel num_threads(WHOLE_TEAM)
     {
       const size_t first = (size_t)block * BLOCK_WORDS;
       const size_t end = count - first < BLOCK_WORDS ? count : first + BLOCK_WORDS;

@@ -15,9 +15,10 @@ enum { HAS_ASYNC_COPY = NVIDIA_SM_80 };
 // Copies 16 bytes. If they are not `valid` it writes zeros, and does not read.
 INLINE void async_copy(void *to, const void *from, bool valid) {
 #if NVIDIA_SM_80
-  __asm__ volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;"
+  __asm__ volatile("{\n.reg .pred ignore;\nsetp.eq.u32 ignore, %2, 0;\n"
+                   "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, ignore;\n}"
                    :
-                   : "r"(team_address(to)), "l"(from), "r"(valid ? 16 : 0)
+                   : "r"(team_address(to)), "l"(from), "r"((uint32_t)valid)
                    : "memory");
 #else
   typedef uint32_t Bytes16 __attribute__((vector_size(16), may_alias));
@@ -45,14 +46,18 @@ INLINE void async_team_barrier(void) {
   team_barrier();
 }
 
-// A bulk copy is a large one that a single thread starts, and whose arrival completes one phase of
-// an mbarrier in team memory. One thread initialises the mbarrier, and at last invalidates it.
-// Every thread that reads the data waits, with the parity of the number of phases before this one.
+// A bulk copy is a large one that a whole warp starts together. The arrival of so many `copies`
+// completes a phase of an mbarrier in team memory. One thread initialises that, and at last
+// invalidates it. Every thread that reads the data waits, with the parity of the number of phases
+// before this one.
 typedef uint64_t Mbarrier;
 
 #if NVIDIA_SM_90A
-INLINE void mbarrier_init(Mbarrier *mbarrier) {
-  __asm__ volatile("mbarrier.init.shared.b64 [%0], 1;" : : "r"(team_address(mbarrier)) : "memory");
+INLINE void mbarrier_init(Mbarrier *mbarrier, uint32_t copies) {
+  __asm__ volatile("mbarrier.init.shared.b64 [%0], %1;"
+                   :
+                   : "r"(team_address(mbarrier)), "r"(copies)
+                   : "memory");
 }
 
 INLINE void mbarrier_invalidate(Mbarrier *mbarrier) {
@@ -60,12 +65,13 @@ INLINE void mbarrier_invalidate(Mbarrier *mbarrier) {
 }
 
 INLINE void bulk_copy(void *to, const void *from, uint32_t bytes, Mbarrier *mbarrier) {
-  __asm__ volatile(
-      "mbarrier.arrive.expect_tx.shared.b64 _, [%3], %2;\n"
-      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
-      :
-      : "r"(team_address(to)), "l"(from), "r"(bytes), "r"(team_address(mbarrier))
-      : "memory");
+  __asm__ volatile("{\n.reg .pred one;\nelect.sync _|one, 0xffffffff;\n"
+                   "@one mbarrier.arrive.expect_tx.shared.b64 _, [%3], %2;\n"
+                   "@one cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
+                   "[%0], [%1], %2, [%3];\n}"
+                   :
+                   : "r"(team_address(to)), "l"(from), "r"(bytes), "r"(team_address(mbarrier))
+                   : "memory");
 }
 
 INLINE void mbarrier_wait(const Mbarrier *mbarrier, uint32_t parity) {
@@ -76,17 +82,43 @@ INLINE void mbarrier_wait(const Mbarrier *mbarrier, uint32_t parity) {
                    : "memory");
 }
 #else
-// The plain form needs a team barrier between a copy and the wait for it. It counts phases, and
-// traps on a wait that the hardware would never finish, or would finish too soon.
-INLINE void mbarrier_init(Mbarrier *mbarrier) { *mbarrier = 0; }
+// The plain form needs a team barrier between a copy and the wait for it. It counts copies in the
+// low word, and traps on a wait that the hardware would never finish, or would finish too soon.
+INLINE void mbarrier_init(Mbarrier *mbarrier, uint32_t copies) {
+  *mbarrier = (Mbarrier)copies << 32;
+}
 INLINE void mbarrier_invalidate(const Mbarrier *mbarrier) { (void)mbarrier; }
 
 INLINE void bulk_copy(void *to, const void *from, uint32_t bytes, Mbarrier *mbarrier) {
+  if (team_thread() % LANES > 0) return;
   __builtin_memcpy(to, from, bytes);
-  ++*mbarrier;
+  atomic_add_64(mbarrier, 1);
 }
 
 INLINE void mbarrier_wait(const Mbarrier *mbarrier, uint32_t parity) {
-  if (*mbarrier % 2 == parity) __builtin_trap();
+  if ((uint32_t)*mbarrier / (*mbarrier >> 32) % 2 == parity) __builtin_trap();
 }
 #endif
+
+// The mbarriers of a ring's stages, in team memory. A kernel opens them once, however many GEMMs it
+// runs: NVIDIA's racecheck loses the order of the copies if an mbarrier is initialised again.
+enum { MAX_RING_STAGES = 24 };
+
+typedef struct {
+  Mbarrier filled[MAX_RING_STAGES];
+  uint32_t parities; // of their phases so far, a bit for each, while no ring is in use
+} RingBarriers;
+
+// The team needs a barrier before it reads the parities, and an async_team_barrier() before the
+// first copy.
+INLINE void open_ring_barriers(RingBarriers *barriers, uint32_t copies) {
+  for (int i = (int)reread_team_thread(); i < MAX_RING_STAGES; i += TEAM_THREADS)
+    mbarrier_init(&barriers->filled[i], copies);
+  if (team_thread() == 0) barriers->parities = 0;
+}
+
+// The team needs a barrier after its last wait.
+INLINE void close_ring_barriers(RingBarriers *barriers) {
+  for (int i = (int)reread_team_thread(); i < MAX_RING_STAGES; i += TEAM_THREADS)
+    mbarrier_invalidate(&barriers->filled[i]);
+}

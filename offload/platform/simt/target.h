@@ -166,7 +166,12 @@ enum { GCC_WARPS = 8 };
       thread_limit(THREAD_BOUND(resident)) dist_schedule(static, 1)
 #endif
 
-// The same for a kernel whose team size is the device's choice, and whose loops stride by
+// The num_threads of a parallel region that all TEAM_THREADS run. If a team could have more than it
+// asks for, the OpenMP runtime branches on the thread's number. NVIDIA's assembler then takes every
+// warp to be divergent, and keeps nothing in uniform registers. No team there has over 1,024.
+enum { WHOLE_TEAM = NVIDIA_INTRINSICS ? 1024 : TEAM_THREADS };
+
+// The same as LAUNCH for a kernel whose team size is the device's choice, and whose loops stride by
 // team_size(). Four full teams fit in a multiprocessor's registers. With LARGE_LAUNCH three do, or
 // one that is LARGE_TEAM times as large.
 #if TARGET_GPU && !defined(__SPIR__)
