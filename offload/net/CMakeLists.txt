@@ -4,3 +4,8 @@ target_sources(number_kernels PRIVATE attention_fp16.c attention_fp32.c feed_for
                tower_128_int8.c tower_256_int8.c)
 target_sources(librookery PRIVATE calibrate.c evaluator.c instances.c model.c pack.c plan.c round_weights.c run.c
                scales.c schedule.c steps.c worker.c)
+# With fused multiply-adds in the norm, a result on Intel's device depends on its place in the batch.
+if(CMAKE_C_COMPILER_ID STREQUAL "IntelLLVM")
+  set_source_files_properties(norm.c TARGET_DIRECTORY number_kernels
+                              PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-Wno-overriding-option")
+endif()
