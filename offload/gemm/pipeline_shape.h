@@ -11,7 +11,7 @@
 // The last gains nothing from its pipeline, which is there so that tests run it with no GPU.
 // wgmma's blocks are narrower where that wastes fewer columns, as for 320 or 384 outputs. In
 // int8 wgmma has one stage less, which makes room for the scales. Narrow blocks have more stages of
-// weights, in the same room.
+// weights, in the same room. With COLUMN_SEGMENTS there are four stages of A, which have no halo.
 #pragma once
 
 #define MMA_MAX_N 256

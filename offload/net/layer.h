@@ -121,7 +121,7 @@ INLINE void layer_epilogue(const void *context, const Accumulators *d, int row, 
   } else if (LONG_ROWS && normed && (MMA_INTEGER || (usual && activation == ACTIVATION_NONE))) {
     out.epilogue.dtype = DTYPE;
     out.epilogue.activation = ACTIVATION_NONE;
-    if (out.epilogue.norm.channels == BLOCK_N) {
+    if (out.epilogue.norm.channels == BLOCK_N) { // a copy of its own, with no mask
       out.unpadded = true;
       finish_runs(out, d, whole, part);
     } else {

@@ -17,14 +17,13 @@ static LayerInput input_of(const Task *task) {
   return (LayerInput){task->inputs[0], task->rows, task->step.input_pitch};
 }
 
-// `projection` is the layer that joins this attention, or else is empty.
+// `qkv_layer` is the layer that joins this attention, or else is empty.
 static void launch_attention(const Device *device, const Model *model, const Task *task,
-                             const Task *projection) {
+                             const Task *qkv_layer) {
   const AttentionBatch batch = attention_batch(task);
-  const Step *const layer = &projection->step;
+  const Step *const layer = &qkv_layer->step;
   if (layer->fusion == WITH_ATTENTION)
-    project_and_attend(device, kernel_of(model, layer), &layer->layer, input_of(projection),
-                       &batch);
+    project_and_attend(device, kernel_of(model, layer), &layer->layer, input_of(qkv_layer), &batch);
   else
     attend(device, model->dtype, &batch);
 }
@@ -47,7 +46,7 @@ static void launch_feed_forward(const Device *device, const Model *model, const 
 }
 
 static void launch_task(const Device *device, const Model *model, const Task *task,
-                        Task *projection) {
+                        Task *qkv_layer) {
   const Step *const step = &task->step;
   const Dtype dtype = model->dtype;
   void *const output = task->output, *const *const in = task->inputs;
@@ -70,8 +69,8 @@ static void launch_task(const Device *device, const Model *model, const Task *ta
     break;
   case NORMALISE: normalise(device, &step->norm, task->rows, dtype, output, quantiser); break;
   case ATTEND:
-    launch_attention(device, model, task, projection);
-    *projection = (Task){0};
+    launch_attention(device, model, task, qkv_layer);
+    *qkv_layer = (Task){0};
     break;
   case QUANTISE: quantise_rows(device, in[0], task->rows, step->width, quantiser); break;
   case MEASURE: measure_channels(device, input, step->statistics); break;
@@ -83,16 +82,16 @@ static void run_steps(const Device *device, const Model *model, const Workspace 
                       size_t first, size_t end, const History *histories, uint32_t count,
                       bool alone) {
   if (alone && run_persistently(device, model, space, first, end, histories, count)) return;
-  Task projection = {0};
+  Task qkv_layer = {0};
   for (size_t i = first; i < end; i++) {
     const Task task = make_task(&model->steps[i], space->slots, histories, count);
     if (task.step.fusion == WITH_ATTENTION) {
-      projection = task;
+      qkv_layer = task;
     } else if (task.step.fusion == WITH_FEED_FORWARD) {
       launch_feed_forward(device, model, &task, &model->steps[i]);
       i += 2;
     } else {
-      launch_task(device, model, &task, &projection);
+      launch_task(device, model, &task, &qkv_layer);
     }
   }
 }

@@ -166,7 +166,7 @@ enum { GCC_WARPS = 8 };
       thread_limit(THREAD_BOUND(resident)) dist_schedule(static, 1)
 #endif
 
-// The num_threads of a parallel region that all TEAM_THREADS run. If a team could have more than it
+// The num_threads of a parallel region that the whole team runs. If a team could have more than it
 // asks for, the OpenMP runtime branches on the thread's number. NVIDIA's assembler then takes every
 // warp to be divergent, and keeps nothing in uniform registers. No team there has over 1,024.
 enum { WHOLE_TEAM = NVIDIA_INTRINSICS ? 1024 : TEAM_THREADS };
