@@ -409,6 +409,22 @@ class Talk(unittest.TestCase):
                 self.assertNotIn("bestmove", "".join(self.ask("isready", "readyok")))
                 self.ask(release, "bestmove")
 
+    def test_a_search_that_ends_while_pondering_reports_again_at_the_hit(self):
+        self.start()
+        self.ask("setoption name MultiPV value 3\nisready", "readyok")
+        for fen, limit, temperature in (
+            (CASTLES, "nodes 8", 0),
+            (CASTLES, "nodes 8", 100),
+            (MATE_IN_1, "mate 1", 0),
+            (ONE_MOVE, "nodes 8", 0),
+        ):
+            setup = f"setoption name Temperature value {temperature}\nposition fen {fen}"
+            self.ask(f"ucinewgame\n{setup}\ngo ponder {limit}", "info string evaluations")
+            *report, _ = self.ask("isready", "readyok")
+            *repeated, answer = self.ask("ponderhit", "bestmove")
+            self.assertEqual(repeated, report)
+            self.assertEqual(field(repeated[0], "pv"), field(answer, "bestmove"))
+
     def test_a_script_piped_in_whole(self):
         found = self.answers(
             "go nodes 40\ngo infinite\nstop\ngo nodes 30\ngo\ngo ponder\ngo nodes 20"

@@ -30,6 +30,13 @@ static const double copy_share = 0.05;
 // add is a mate.
 static const double table_share = 0.2;
 
+// The variations point into the search, and are valid until its next call.
+typedef struct {
+  rk_analysis analysis;
+  rk_root_move moves[RK_MAX_MOVES]; // the analysis's, in the order in which they are reported
+  SearchStats stats;
+} Report;
+
 typedef struct {
   Engine *engine;
   const Limits *limits;
@@ -46,6 +53,7 @@ typedef struct {
   rk_search_state state;
   SyzygyRoot tables;
   RawValues values; // for VerboseMoveStats
+  Report report;    // the last that was sent
   BestMove best;
 } SearchRun;
 
@@ -118,10 +126,15 @@ static bool samples_move(const SearchRun *run) {
   return run->engine->settings.temperature > 0 && !run->limits->infinite;
 }
 
+static void send_variations(SearchRun *run) {
+  const Engine *const engine = run->engine;
+  send_pvs(engine->game, &engine->settings, &run->report.analysis, run->report.stats, &run->best);
+}
+
 static rk_status send_report(SearchRun *run, rk_analysis analysis, bool last, double now,
                              rk_message *message) {
   Engine *const engine = run->engine;
-  rk_root_move moves[RK_MAX_MOVES];
+  rk_root_move *const moves = run->report.moves;
   for (size_t i = 0; i < analysis.move_count; i++) moves[i] = analysis.moves[i];
   const size_t equals = rank_by_syzygy(&run->tables, moves, analysis.move_count);
   analysis.moves = moves;
@@ -133,7 +146,9 @@ static rk_status send_report(SearchRun *run, rk_analysis analysis, bool last, do
   if (last && analysis.move_count > 0) send_totals(run, &analysis, stats.seconds);
   const rk_status status =
       last && samples_move(run) ? apply_temperature(engine, moves, equals, message) : RK_OK;
-  send_pvs(engine->game, &engine->settings, &analysis, stats, &run->best);
+  run->report.analysis = analysis;
+  run->report.stats = stats;
+  send_variations(run);
   run->depth = depth_of(stats.nodes);
   run->next_report = now + report_interval;
   run->next_depth = now + depth_interval;
@@ -244,6 +259,11 @@ void go_search(Engine *engine, const Limits *limits, double start) {
     send_info("error: %s", message.text);
     unload(engine, SET_HASH);
   }
+  const bool ended_pondering = run.pondering;
   while (delays_best_move(&run)) poll_input(&run, true);
+  // Some programs, such as python-chess, discard what comes before `ponderhit`, and would be left
+  // with a move but no score.
+  if (ended_pondering && !run.pondering && status == RK_OK && run.best.scored)
+    send_variations(&run);
   send_best_move(&run.best);
 }
