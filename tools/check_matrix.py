@@ -25,7 +25,7 @@ EXPECTED: list[tuple[str, dict[str, str]]] = [
         "sm_90a",
         everywhere("HGMMA", "IGMMA")
         | {"run_tower_256": "HGMMA", "run_tower_256_int8": "IGMMA", "attend_fp16": "HMMA.16816"}
-        | {"project_and_attend_fp16": "HGMMA", "project_and_attend_int8": "IGMMA"}
+        | {"fused_qkv_attention_fp16": "HGMMA", "fused_qkv_attention_int8": "IGMMA"}
         | {"fused_feed_forward": "HGMMA"},
     ),
     ("sm_75", everywhere("HMMA.1688", "IMMA.8816")),

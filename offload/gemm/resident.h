@@ -14,7 +14,6 @@
 // How many boards a team holds, in each of two buffers, and how many teams share a multiprocessor.
 // More boards use each weight more often. With two teams, one's epilogue overlaps the other's GEMM.
 enum {
-  LARGE_TEAM_MEMORY = TEAM_MEMORY_KB > 200,
   BUFFER_LIMIT = !TARGET_GPU         ? 256 // in channels, of all boards together
                  : !MMA_UNITS        ? 0
                  : LARGE_TEAM_MEMORY ? (BLOCK_N == 256 ? 512 : 256)

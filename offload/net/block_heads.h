@@ -8,7 +8,7 @@
 
 // The team memory for attention's operands, where the target has the kernel.
 enum {
-  BLOCK_OPERAND_BYTES = TARGET_GPU         ? (TEAM_MEMORY_KB > 200 ? 86 * 1024 : 0)
+  BLOCK_OPERAND_BYTES = TARGET_GPU         ? (LARGE_TEAM_MEMORY ? 86 * 1024 : 0)
                         : TEAM_THREADS > 1 ? 96 * 1024
                                            : 0,
 };

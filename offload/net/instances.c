@@ -7,11 +7,11 @@ static const struct {
   const GemmInstance *gemm;
   LayerLauncher *apply_layer;
   AttentionLauncher *attend;
-  QkvAttentionLauncher *project_and_attend;
+  QkvAttentionLauncher *fused_qkv_attention;
 } BY_DTYPE[DTYPE_COUNT] = {
     [DTYPE_FP32] = {&gemm_fp32, apply_layer_fp32, attend_fp32},
-    [DTYPE_FP16] = {&gemm_fp16, apply_layer_fp16, attend_fp16, project_and_attend_fp16},
-    [DTYPE_INT8] = {&gemm_int8, apply_layer_int8, NULL, project_and_attend_int8}};
+    [DTYPE_FP16] = {&gemm_fp16, apply_layer_fp16, attend_fp16, fused_qkv_attention_fp16},
+    [DTYPE_INT8] = {&gemm_int8, apply_layer_int8, NULL, fused_qkv_attention_int8}};
 
 static const struct {
   int channels;
@@ -65,8 +65,8 @@ void attend(const Device *device, Dtype dtype, const AttentionBatch *batch) {
   BY_DTYPE[dtype].attend(device, batch);
 }
 
-void project_and_attend(const Device *device, const GemmKernel *kernel, const PackedLayer *layer,
-                        LayerInput input, const AttentionBatch *batch) {
+void fused_qkv_attention(const Device *device, const GemmKernel *kernel, const PackedLayer *layer,
+                         LayerInput input, const AttentionBatch *batch) {
   TIMED_KERNEL(device);
-  BY_DTYPE[kernel->dtype].project_and_attend(device, kernel->shape, layer, input, batch);
+  BY_DTYPE[kernel->dtype].fused_qkv_attention(device, kernel->shape, layer, input, batch);
 }

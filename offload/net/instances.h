@@ -14,7 +14,7 @@ typedef void TowerLauncher(const Device *device, const GemmKernel *kernel, Tower
 
 LayerLauncher apply_layer_fp32, apply_layer_fp16, apply_layer_int8;
 AttentionLauncher attend_fp32, attend_fp16;
-QkvAttentionLauncher project_and_attend_fp16, project_and_attend_int8;
+QkvAttentionLauncher fused_qkv_attention_fp16, fused_qkv_attention_int8;
 TowerLauncher run_tower_64, run_tower_128, run_tower_256;
 TowerLauncher run_tower_64_int8, run_tower_128_int8, run_tower_256_int8;
 

@@ -143,10 +143,10 @@ typedef struct {
 
 void attend(const Device *device, Dtype dtype, const AttentionBatch *batch);
 
-// The channels that project_and_attend() takes together, which are one head or two.
+// The channels that fused_qkv_attention() takes together, which are one head or two.
 enum { BLOCK_HEAD_CHANNELS = 64 };
 
-static inline bool can_project_and_attend(const GemmKernel *kernel, AttentionShape shape) {
+static inline bool can_fuse_qkv_attention(const GemmKernel *kernel, AttentionShape shape) {
   return kernel->shape.staged_weights && kernel->dtype != DTYPE_FP32 &&
          (shape.head_size == BLOCK_HEAD_CHANNELS || 2 * shape.head_size == BLOCK_HEAD_CHANNELS) &&
          shape.heads * shape.head_size % BLOCK_HEAD_CHANNELS == 0;
@@ -154,8 +154,8 @@ static inline bool can_project_and_attend(const GemmKernel *kernel, AttentionSha
 
 // The layer that makes the queries, keys and values, and then attend(), in one launch. Only the
 // output is written to `qkv`.
-void project_and_attend(const Device *device, const GemmKernel *kernel, const PackedLayer *layer,
-                        LayerInput input, const AttentionBatch *batch);
+void fused_qkv_attention(const Device *device, const GemmKernel *kernel, const PackedLayer *layer,
+                         LayerInput input, const AttentionBatch *batch);
 
 // The three layers that follow attention: its projection, and the feed-forward network's hidden and
 // output layers. The first and the last have a skip connection and a norm.

@@ -60,7 +60,7 @@ static void add_encoder(Model *model, const Encoder *e, Tensor x, PackedLayer sm
   const Layer *const three[] = {&e->query, &e->key, &e->value};
   const Tensor t = add_layers(model, three, 3, x, WORK_A, (Options){.int8 = int8});
   const AttentionShape shape = {e->heads, e->query.outputs / e->heads, t.width / 3};
-  if (!model->pool->failed && can_project_and_attend(&model->layer_kernel, shape))
+  if (!model->pool->failed && can_fuse_qkv_attention(&model->layer_kernel, shape))
     model->steps[model->step_count - 1].fusion = WITH_ATTENTION;
   if (biased) add_smolgen(model, e, x, smolgen);
   add_step(model, (Step){ATTEND,

@@ -72,8 +72,8 @@ INLINE void attend_sequences(const Gemm *gemm, int sequences, int team, int team
   close_gemm_barriers(&memory->barriers);
 }
 
-void KERNEL(project_and_attend)(const Device *device, GemmShape shape, const PackedLayer *layer,
-                                LayerInput input, const AttentionBatch *batch) {
+void KERNEL(fused_qkv_attention)(const Device *device, GemmShape shape, const PackedLayer *layer,
+                                 LayerInput input, const AttentionBatch *batch) {
   const void *const a = input.values, *const smolgen = batch->smolgen;
   void *const weights = layer->weights, *const qkv = batch->qkv;
   void *const skip = batch->quantised.skip;

@@ -23,7 +23,8 @@ static void launch_attention(const Device *device, const Model *model, const Tas
   const AttentionBatch batch = attention_batch(task);
   const Step *const layer = &qkv_layer->step;
   if (layer->fusion == WITH_ATTENTION)
-    project_and_attend(device, kernel_of(model, layer), &layer->layer, input_of(qkv_layer), &batch);
+    fused_qkv_attention(device, kernel_of(model, layer), &layer->layer, input_of(qkv_layer),
+                        &batch);
   else
     attend(device, model->dtype, &batch);
 }

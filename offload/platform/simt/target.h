@@ -89,6 +89,7 @@ enum { TEAM_MEMORY_KB = 64 };
 #else
 enum { TEAM_MEMORY_KB = 48 };
 #endif
+enum { LARGE_TEAM_MEMORY = TEAM_MEMORY_KB > 200 };
 
 // The warps of a team run through a kernel together, and so share the fetch of its instructions. A
 // kernel that is much longer than the instruction cache is therefore faster as one large team on a
