@@ -9,7 +9,6 @@ enum {
   // A stage holds the block's boards, with their cells in halo.h's order. Asynchronous copies are
   // fast only if a cell's vectors are together, so for them it is [cell][vector]. Against bank
   // conflicts that is swizzled for wgmma, and otherwise padded. Other stages are [vector][cell].
-  SLICE_VECTORS = SLICE_K / VECTOR_SIZE,
   SWIZZLED = MMA_ASYNC,
   PADDED_VECTORS = SLICE_VECTORS + (PERSISTENT && !SWIZZLED),
   CELL_STRIDE = PERSISTENT ? PADDED_VECTORS : 1,
@@ -34,8 +33,6 @@ enum {
   // they are its last, because the accumulators hold integers until then.
   STAGED_SKIP = STAGED_WEIGHTS,
   SKIP_FIRST = !MMA_INTEGER,
-
-  OWN_COPIES = BLOCK_M * SLICE_VECTORS / TEAM_THREADS, // of one vector each, for a slice
 };
 
 // Instructions issue slowly while wgmma runs, so a slice's copies need little arithmetic: most of
@@ -66,11 +63,6 @@ INLINE SharedTile stage_tile(const MmaVector *ring, int offset) {
 INLINE int next_stage(int offset) {
   return offset == (A_STAGES - 1) * STAGE_VECTORS ? 0 : offset + STAGE_VECTORS;
 }
-
-// The row and the channel of a slice's vector number `item`. A thread copies the vectors
-// team_thread() + i * TEAM_THREADS.
-INLINE int copy_row(unsigned item) { return (int)(item / SLICE_VECTORS); }
-INLINE int copy_channel(unsigned item) { return (int)(item % SLICE_VECTORS * VECTOR_SIZE); }
 
 // The bytes of an element in device memory.
 INLINE int source_size(const Gemm *gemm, bool skip) {

@@ -14,21 +14,19 @@ enum {
   NARROW_N = BLOCK_N / 2 < SLICE_K ? BLOCK_N : BLOCK_N / 2,
   STAGE_PARTS = BLOCK_N / NARROW_N,
   PART_WEIGHTS = SLICE_K * NARROW_N,
-
-  ROW_VECTORS = SLICE_K / VECTOR_SIZE,
 };
 
 // SLICE_K channels of a block's rows, in team memory.
 typedef struct {
-  _Alignas(128) MmaVector vectors[STAGED_WEIGHTS ? BLOCK_M * ROW_VECTORS : 1];
+  _Alignas(128) MmaVector vectors[STAGED_WEIGHTS ? BLOCK_M * SLICE_VECTORS : 1];
 } ResidentSlice;
 
 INLINE SharedTile slice_tile(const ResidentSlice *slices, int slice) {
   return (SharedTile){slices->vectors,
-                      slice * BLOCK_M * ROW_VECTORS,
-                      .row_stride = ROW_VECTORS,
-                      .rank_stride = 8 * ROW_VECTORS,
-                      .board_stride = 64 * ROW_VECTORS,
+                      slice * BLOCK_M * SLICE_VECTORS,
+                      .row_stride = SLICE_VECTORS,
+                      .rank_stride = 8 * SLICE_VECTORS,
+                      .board_stride = 64 * SLICE_VECTORS,
                       .k_stride = 1,
                       .swizzled = MMA_ASYNC};
 }
@@ -102,7 +100,7 @@ INLINE void multiply_stage(WeightStream *s, SharedTile a, int width, Accumulator
   mbarrier_wait(&s->ring->barriers.filled[s->stage], s->parity);
   mma_begin(d->passes[0][0].tiles[0][0], PASS_ACCUMULATORS * columns / PASS_COLUMNS);
   UNROLL
-  for (int part = 0; part < BLOCK_N / width; part++, a.offset += BLOCK_M * ROW_VECTORS) {
+  for (int part = 0; part < BLOCK_N / width; part++, a.offset += BLOCK_M * SLICE_VECTORS) {
     for (int pass = 0; pass < GROUP_M / PASS_ROWS * (width / columns); pass++) {
       const int m = pass % (GROUP_M / PASS_ROWS), n = pass / (GROUP_M / PASS_ROWS);
       RegisterTile tile = d->passes[m][n];

@@ -78,6 +78,17 @@ enum {
 _Static_assert(!STAGED_WEIGHTS || ((+PANEL_N == +BLOCK_N || SEGMENTED) && GROUP_N == BLOCK_N),
                "a block's weights are one panel, and every group reads all of them");
 
+enum {
+  SLICE_VECTORS = SLICE_K / VECTOR_SIZE,               // in each row of a slice
+  SLICE_OWN_VECTORS = SLICE_K / VECTOR_STRIDE,         // of a thread's row, in SLICE_K columns
+  OWN_COPIES = BLOCK_M * SLICE_VECTORS / TEAM_THREADS, // of one vector each, for a slice
+};
+
+// The row and the channel of a slice's vector number `item`. A thread copies the vectors
+// team_thread() + i * TEAM_THREADS.
+INLINE int copy_row(unsigned item) { return (int)(item / SLICE_VECTORS); }
+INLINE int copy_channel(unsigned item) { return (int)(item % SLICE_VECTORS * VECTOR_SIZE); }
+
 INLINE int next_modulo(int number, int count) { return number == count - 1 ? 0 : number + 1; }
 
 // The first row and column, in the team's block, of this thread's group tile.

@@ -135,11 +135,10 @@ INLINE void dequantise(const Pipeline *p, Accumulators *d) {
 
 // Adds the stage in use to the thread's vectors in slice number `slice` of the block, a constant.
 INLINE void add_skip_slice(const Pipeline *p, int slice, Accumulators *d) {
-  enum { OWN_IN_SLICE = SLICE_K / VECTOR_STRIDE };
   const SharedTile stage = stage_tile(p->a.ring, p->a.read_offset);
   const int row = first_own_row(), column = group_column() + mma_first_column();
   GPU_UNROLL
-  for (int v = 0, j = slice * OWN_IN_SLICE; v < OWN_IN_SLICE; v++, j++) {
+  for (int v = 0, j = slice * SLICE_OWN_VECTORS; v < SLICE_OWN_VECTORS; v++, j++) {
     GPU_UNROLL
     for (int i = 0; i < OWN_ROWS; i++) {
       const Vector skip =

@@ -15,7 +15,6 @@
 enum {
   BODY_SLICES = BLOCK_N / SLICE_K,
   CHUNK_SLICES = NARROW_N / SLICE_K,
-  SLICE_OWN_VECTORS = SLICE_K / VECTOR_STRIDE,
 
   // The stages of the hidden layer's weights for one chunk, and those of both layers.
   HIDDEN_STAGES = BODY_SLICES / STAGE_PARTS,
@@ -69,16 +68,16 @@ INLINE const MmaElement *stage_source(const FusedFeedForward *f, int stage, int 
 INLINE void fetch_attention(const TeamState *t, int block_row) {
   const unsigned thread = reread_team_thread();
   GPU_UNROLL
-  for (unsigned i = 0; i < BLOCK_M * ROW_VECTORS / TEAM_THREADS; i++) {
+  for (unsigned i = 0; i < OWN_COPIES; i++) {
     const unsigned item = thread + i * TEAM_THREADS;
-    const int row = (int)(item / ROW_VECTORS), k = (int)(item % ROW_VECTORS * VECTOR_SIZE);
+    const int row = copy_row(item), k = copy_channel(item);
     const Half *const from =
         (const Half *)t->f.attention + (size_t)(block_row + row) * t->f.pitch + k;
     const bool valid = block_row + row < t->f.rows;
     MmaVector *const to = tile_vector(slice_tile(t->memory->body, 0), row, k);
     UNROLL
     for (int slice = 0; slice < BODY_SLICES; slice++)
-      copy_operand(to + slice * BLOCK_M * ROW_VECTORS, from + slice * SLICE_K, valid);
+      copy_operand(to + slice * BLOCK_M * SLICE_VECTORS, from + slice * SLICE_K, valid);
   }
   ASYNC_COPY_COMMIT();
 }
@@ -97,7 +96,7 @@ INLINE Vector biases_at(bool before, const float *biases, int j) {
 INLINE MmaVector *own_vector(const ResidentSlice *slices, int slice, int i, int j) {
   const SharedTile tile = slice_tile(slices, 0);
   return tile_vector(tile, own_row(0), mma_first_column() + j * VECTOR_STRIDE) +
-         row_step(i) * ROW_VECTORS + slice * BLOCK_M * ROW_VECTORS;
+         row_step(i) * SLICE_VECTORS + slice * BLOCK_M * SLICE_VECTORS;
 }
 
 // The thread's share of its own row number `i`, after the norm of one of the two branches.
