@@ -170,7 +170,8 @@ static rk_status work(const Evaluator *self, const EvalWorker *worker, Call *cal
 }
 
 // One worker takes all that the persistent kernel can. Otherwise there are only so many that each
-// could have more positions than the device has multiprocessors.
+// could have more positions than the device has multiprocessors, because with fewer a fused tower
+// assumes that it has the device to itself.
 static size_t workers_for(const Evaluator *self, size_t count) {
   if (self->model.tower_count == 0 && count <= self->workers[0].space.schedule_positions) return 1;
   const size_t least_batch = (size_t)self->pool.device->card.units + 1;

@@ -17,16 +17,11 @@ static LayerInput input_of(const Task *task) {
   return (LayerInput){task->inputs[0], task->rows, task->step.input_pitch};
 }
 
-// `qkv_layer` is the layer that joins this attention, or else is empty.
-static void launch_attention(const Device *device, const Model *model, const Task *task,
-                             const Task *qkv_layer) {
-  const AttentionBatch batch = attention_batch(task);
-  const Step *const layer = &qkv_layer->step;
-  if (layer->fusion == WITH_ATTENTION)
-    fused_qkv_attention(device, kernel_of(model, layer), &layer->layer, input_of(qkv_layer),
-                        &batch);
-  else
-    attend(device, model->dtype, &batch);
+static void launch_qkv_attention(const Device *device, const Model *model, const Task *qkv_layer,
+                                 const Task *attention) {
+  const AttentionBatch batch = attention_batch(attention);
+  const Step *const step = &qkv_layer->step;
+  fused_qkv_attention(device, kernel_of(model, step), &step->layer, input_of(qkv_layer), &batch);
 }
 
 // `task` is that of the first of the three steps.
@@ -46,8 +41,7 @@ static void launch_feed_forward(const Device *device, const Model *model, const 
   fused_feed_forward(device, model->layer_kernel.shape, &f);
 }
 
-static void launch_task(const Device *device, const Model *model, const Task *task,
-                        Task *qkv_layer) {
+static void launch_task(const Device *device, const Model *model, const Task *task) {
   const Step *const step = &task->step;
   const Dtype dtype = model->dtype;
   void *const output = task->output, *const *const in = task->inputs;
@@ -69,10 +63,11 @@ static void launch_task(const Device *device, const Model *model, const Task *ta
            quantiser);
     break;
   case NORMALISE: normalise(device, &step->norm, task->rows, dtype, output, quantiser); break;
-  case ATTEND:
-    launch_attention(device, model, task, qkv_layer);
-    *qkv_layer = (Task){0};
+  case ATTEND: {
+    const AttentionBatch batch = attention_batch(task);
+    attend(device, dtype, &batch);
     break;
+  }
   case QUANTISE: quantise_rows(device, in[0], task->rows, step->width, quantiser); break;
   case MEASURE: measure_channels(device, input, step->statistics); break;
   case NORMALISE_SUMS: break; // no model has it
@@ -83,16 +78,19 @@ static void run_steps(const Device *device, const Model *model, const Workspace 
                       size_t first, size_t end, const History *histories, uint32_t count,
                       bool alone) {
   if (alone && run_persistently(device, model, space, first, end, histories, count)) return;
-  Task qkv_layer = {0};
+  Task qkv_layer = {0}; // one that waits for its attention, after smolgen's steps
   for (size_t i = first; i < end; i++) {
     const Task task = make_task(&model->steps[i], space->slots, histories, count);
     if (task.step.fusion == WITH_ATTENTION) {
       qkv_layer = task;
+    } else if (task.step.operation == ATTEND && qkv_layer.step.fusion == WITH_ATTENTION) {
+      launch_qkv_attention(device, model, &qkv_layer, &task);
+      qkv_layer = (Task){0};
     } else if (task.step.fusion == WITH_FEED_FORWARD) {
       launch_feed_forward(device, model, &task, &model->steps[i]);
       i += 2;
     } else {
-      launch_task(device, model, &task, &qkv_layer);
+      launch_task(device, model, &task);
     }
   }
 }
