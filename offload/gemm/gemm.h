@@ -21,6 +21,7 @@ typedef struct {
   bool whole_unit;      // a team takes a whole multiprocessor
   bool whole_rows;      // the epilogue gets all block_n columns of a row in one warp
   bool staged_weights;  // the weights pass through team memory, as the fused encoder kernels need
+  bool has_pairs;       // two teams of the fused tower can share a board
   int a_offset;         // MMA_A_OFFSET
   int narrow_widths;    // the layer kernel's blocks can be 32 * i wide, for each bit i from 1 to 7
 } GemmShape;

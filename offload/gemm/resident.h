@@ -21,6 +21,10 @@ enum {
   BOARDS_FIT = BUFFER_LIMIT >= BLOCK_N,
   BLOCK_BOARDS = BOARDS_FIT ? BUFFER_LIMIT / BLOCK_N : 1,
   TEAMS_PER_UNIT = BLOCK_N == 256 ? 1 : 2,
+
+  // Whether two teams can divide the columns of one board. LLVM's CPU device has it for the tests.
+  // In int8 the exchange of their sums would cost all that it saves.
+  HAS_PAIRS = BLOCK_N == 256 && BOARDS_FIT && TEAM_THREADS > 1 && !MMA_INTEGER,
 };
 
 // A group takes as many rows and as few columns as it can, so that fewer groups load each weight.
@@ -44,6 +48,7 @@ INLINE GemmShape gemm_shape(void) {
                      SLICE_K * MMA_PACKING,
                      sizeof(MmaWeight),
                      .whole_unit = TARGET_GPU && TEAMS_PER_UNIT == 1,
+                     .has_pairs = HAS_PAIRS,
                      .a_offset = MMA_A_OFFSET};
 }
 
@@ -104,18 +109,19 @@ typedef struct {
 INLINE int extent_tiles(Extent extent, int m) { return extent.columns[m * MMA_M / 64] / MMA_N; }
 
 // How many steps' weights are loaded together. The registers of unused accumulators hold more.
-enum { MAX_BATCH_STEPS = 4 };
+enum { MAX_BATCH_STEPS = WIDE_TILES && HAS_PAIRS ? 9 : 4 };
 
 INLINE int batch_steps(Extent extent) {
   if (!MMA_ASYNC) return 2;
   const int first = extent.columns[0], second = extent.columns[1];
   if (first == PASS_COLUMNS && second == PASS_COLUMNS) return 2;
-  return WIDE_TILES && first == PASS_COLUMNS && second == 0 ? 4 : 3;
+  if (!WIDE_TILES || second > 0) return 3;
+  return first == PASS_COLUMNS ? 4 : HAS_PAIRS ? MAX_BATCH_STEPS : 3;
 }
 
 // The state of a main loop, which takes the nine taps of one STEP_K of channels, and then the next.
 typedef struct {
-  SharedTile a;              // at the next step's channels, and the first tap
+  SharedTile a;              // at the next step's channels and tap
   const MmaElement *weights; // the next step's
   int second_tile;           // with WIDE_TILES, from those to the second tile's
   int step, steps;
@@ -142,9 +148,9 @@ INLINE StepWeights fetch_step(const MainLoop *loop, int ahead) {
 
 INLINE void take_step(MainLoop *loop, StepWeights b, RegisterTile *d) {
   enum { NEXT_CHANNELS = STEP_K / VECTOR_SIZE * BOARD_CELLS };
+  enum { LAST_IN_RANK = 1 << 2 | 1 << 5 }; // a bit for each tap
   const int *const columns = loop->extent.columns;
-  SharedTile a = loop->a;
-  a.offset += tap_shift(9, loop->tap) + FIRST_CELL;
+  const SharedTile a = loop->a;
   b.columns = columns[0];
   if (!(loop->in_halo >> loop->tap & 1))
     multiply_step(d, a, 0, &b, columns[1] == columns[0] ? 0 : 2);
@@ -152,8 +158,9 @@ INLINE void take_step(MainLoop *loop, StepWeights b, RegisterTile *d) {
   if (columns[1] != columns[0] && columns[1] > 0) multiply_step(d, a, 0, &b, 1);
   loop->step++;
   loop->weights += STEP_WEIGHTS;
+  const int to_next_tap = LAST_IN_RANK >> loop->tap & 1 ? RANK_CELLS - 2 : 1;
   const bool last_tap = ++loop->tap == loop->taps;
-  loop->a.offset += last_tap ? NEXT_CHANNELS : 0;
+  loop->a.offset += last_tap ? NEXT_CHANNELS + 2 * tap_shift(loop->taps, 0) : to_next_tap;
   loop->tap = last_tap ? 0 : loop->tap;
 }
 
@@ -254,7 +261,7 @@ INLINE void resident_gemm(SharedTile boards, int count, PackedLayer layer, int f
         const MainLoop loop = start_main_loop(boards, layer, row, column, second);
         const bool narrow = WIDE_TILES && group_uniform(second >= layer.n);
         const bool one_board = PASS_ROWS > 64 && group_uniform(group_row() + 64 >= 64 * count);
-        if (narrow && one_board)
+        if (narrow && one_board && loop.taps > 1) // a 1x1 layer would not fill its batch
           run_main_loop(loop, (Extent){{MMA_N, 0}}, &tile);
         else if (narrow)
           run_main_loop(loop, (Extent){{MMA_N, MMA_N}}, &tile);

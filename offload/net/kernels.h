@@ -7,6 +7,7 @@
 
 #include "offload/gemm/gemm.h"
 #include "offload/net/input.h"
+#include "offload/platform/simt/grid_barrier.h"
 
 // One instance of the layer kernel or of the fused tower, as a device has it.
 typedef struct {
@@ -103,6 +104,17 @@ typedef struct {
   const float *multipliers; // in int8, those of the quantiser for `to`, if it is read again
 } TowerLayer;
 
+// The memory with which two teams share a board, for each of `count` boards. A board has room for
+// two layers' sums.
+enum { PAIRED_CHANNELS = 256 };
+typedef uint32_t ExchangedSums[2][64][PAIRED_CHANNELS];
+
+typedef struct {
+  uint32_t count; // a larger batch has no pairs
+  GridBarrier *barriers;
+  ExchangedSums *sums;
+} TowerPairs;
+
 // A tower in int8 has only residual blocks, and all its layers have one zero point.
 typedef struct {
   const TowerLayer *layers;
@@ -110,6 +122,7 @@ typedef struct {
   const void *body;         // fills BODY_BUFFER at the start, from rows of `width` in fp16; or NULL
   const float *multipliers; // in int8, those of the quantiser for that
   int width;
+  TowerPairs pairs;
 } Tower;
 
 // Takes `count` positions from `body`, or else from their histories, through all the layers in one

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "src/core/sizes.h"
+
 void free_model(Model *model) {
   free(model->tower);
   free(model->steps);
@@ -18,6 +20,16 @@ void *exported_layer(const Model *model, const Workspace *space, Slot slot, int 
   return (char *)space->slots[slot] + place * bytes;
 }
 
+// For as many boards as can each have two teams at the same time.
+static TowerPairs allocate_pairs(const Model *model, uint32_t positions) {
+  const Device *const device = model->pool->device;
+  const GemmShape shape = model->tower_kernel.shape;
+  const size_t count = least(least(gemm_teams(device, shape), device->teams) / 2, positions);
+  if (!shape.has_pairs || count == 0) return (TowerPairs){0};
+  return (TowerPairs){(uint32_t)count, pool_alloc(model->pool, count * sizeof(GridBarrier)),
+                      pool_alloc(model->pool, count * sizeof(ExchangedSums))};
+}
+
 Workspace allocate_workspace(const Model *model, uint32_t positions) {
   Workspace space = {.positions = positions};
   for (Slot slot = BODY; slot < SLOT_COUNT; slot++)
@@ -31,6 +43,7 @@ Workspace allocate_workspace(const Model *model, uint32_t positions) {
   space.heads = pool_upload(model->pool, &heads, sizeof heads);
   if (model->tower_count == 0) return space;
 
+  const TowerPairs pairs = allocate_pairs(model, positions);
   TowerLayer *const tower = malloc(model->tower_count * sizeof *tower);
   for (size_t i = 0; tower && i < model->tower_count; i++) {
     tower[i] = model->tower[i].layer;
@@ -49,7 +62,8 @@ Workspace allocate_workspace(const Model *model, uint32_t positions) {
                               model->net->input_format,
                               i > 0 ? tower[first - 1].output : NULL,
                               model->launches[i].multipliers,
-                              tower[0].layer.n};
+                              tower[0].layer.n,
+                              pairs};
   }
   free(tower);
   return space;

@@ -13,14 +13,15 @@
 // this one.
 #pragma once
 
-#include "offload/net/tower_epilogue.h"
+#include "offload/net/tower_pair.h"
 
 #include "offload/gemm/instance.h"
 #include "offload/net/instances.h"
 
 // Computes a layer's BLOCK_N output channels from `first_column` on. Only a head's layer can be
 // wider than BLOCK_N.
-INLINE void run_layer(TowerBlock block, const TowerLayer *layer, int first_column) {
+INLINE void run_layer(TowerBlock block, TowerPair *pair, const TowerLayer *layer,
+                      int first_column) {
   const PackedLayer packed = layer->layer;
   block.shared = shares_last_tile(block.boards, packed.n - first_column);
   ChannelNumbers numbers[OWN_VECTORS]; // their loads overlap the GEMM
@@ -34,8 +35,12 @@ INLINE void run_layer(TowerBlock block, const TowerLayer *layer, int first_colum
       numbers[j].multipliers = *(const ResultVector *)&layer->multipliers[channel];
   }
   Accumulators d;
-  resident_gemm(buffer_tile(block, layer->from), block.boards, packed, first_column, block.shared,
-                &d);
+  const bool divided = pair->paired && packed.n - first_column > HALF_N;
+  const int own_first = first_column + (divided ? (int)pair->role * HALF_N : 0);
+  PackedLayer own = packed;
+  if (divided && own.n > own_first + HALF_N) own.n = own_first + HALF_N;
+  resident_gemm(buffer_tile(block, layer->from), block.boards, own, own_first, block.shared, &d);
+  if (divided) exchange_sums(block, pair, packed.n - first_column, &d);
   if (layer->from == PLANES_BUFFER) team_barrier(); // the epilogue overwrites the planes
   tower_epilogue(block, layer, first_column, &d, numbers);
 }
@@ -65,7 +70,12 @@ INLINE void store_description(LayerWords own, TowerLayer *to) {
     ((Word *)to)[at] = own.words[i];
 }
 
-INLINE void run_block(TowerBlock block, Tower tower, const History *histories) {
+// If two teams were launched for the board, each does the first layer alone.
+INLINE void run_block(TowerBlock block, TowerPair pair, Tower tower, const History *histories) {
+  uint32_t *const word = &block.memory->pair_word;
+  if (pair.barrier) pair.role = warp_uniform(join_pair(pair.barrier, word));
+  if (pair.role == LATE_TEAM) return;
+  block.writes_outputs = pair.role == FIRST_TEAM;
   TowerLayer *const descriptions = block.memory->layers;
   store_description(load_description(tower.layers), &descriptions[0]);
   if (MMA_INTEGER || tower.body)
@@ -75,8 +85,10 @@ INLINE void run_block(TowerBlock block, Tower tower, const History *histories) {
   for (int i = 0; i < tower.layer_count; i++) {
     const TowerLayer *const layer = &descriptions[i & 1];
     const LayerWords next = load_description(&tower.layers[i + 1 < tower.layer_count ? i + 1 : i]);
+    if (pair.barrier && i == 1)
+      pair.paired = warp_uniform(is_paired(pair.barrier, pair.role, word));
     for (int column = 0; column < warp_uniform(layer->layer.n); column += BLOCK_N)
-      run_layer(block, layer, column);
+      run_layer(block, &pair, layer, column);
     store_description(next, &descriptions[~i & 1]);
     async_team_barrier();
   }
@@ -94,16 +106,24 @@ void KERNEL(run_tower)(const Device *device, const GemmKernel *kernel, Tower tow
   // limited to fewer, as when `diff` repeats a round, they keep their whole share of boards.
   const int units = device->card.units;
   const bool spread = device->gpu && device->teams >= units && count <= (uint32_t)units;
-  const uint32_t each = spread ? 1 : kernel->shape.block_m / 64, blocks = (count + each - 1) / each;
+  const bool in_pairs = kernel->shape.has_pairs && count <= tower.pairs.count && layer_count > 1;
+  GridBarrier *const barriers = in_pairs ? tower.pairs.barriers : NULL;
+  ExchangedSums *const sums = tower.pairs.sums;
+  if (in_pairs) device_zero(device, barriers, count * sizeof *barriers);
+  const uint32_t each = spread || in_pairs ? 1 : kernel->shape.block_m / 64;
+  const uint32_t blocks = in_pairs ? 2 * count : (count + each - 1) / each;
 #pragma omp target teams distribute LAUNCH(device, blocks, TEAMS_PER_UNIT)                         \
-    is_device_ptr(layers, histories, body, multipliers)
+    is_device_ptr(layers, histories, body, multipliers, barriers, sums)
   for (uint32_t block = 0; block < blocks; block++) {
     TEAM_VARIABLE(TowerMemory, memory)
 #pragma omp parallel num_threads(WHOLE_TEAM)
     {
-      const uint32_t first = block * each, boards = count - first < each ? count - first : each;
+      const uint32_t first = barriers ? block / 2 : block * each;
+      const uint32_t boards = count - first < each ? count - first : each;
+      const TowerPair pair = {HAS_PAIRS && barriers ? barriers + first : NULL,
+                              barriers ? sums + first : NULL};
       if (BOARDS_FIT)
-        run_block((TowerBlock){&memory, first, (int)boards, dtype},
+        run_block((TowerBlock){&memory, first, (int)boards, dtype}, pair,
                   (Tower){layers, layer_count, format, body, multipliers, width}, histories);
     }
   }

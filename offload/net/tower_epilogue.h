@@ -166,7 +166,7 @@ INLINE void finish_channels(TowerBlock block, const TowerLayer *layer, int first
     activate_each((float *)values, BOARD_ROWS * MMA_VECTOR, ACTIVATION_MISH);
   if (layer->to != NO_BUFFER)
     store_to_buffer(block, layer->to, b, j, values, numbers.multipliers, layer->layer.zero_point);
-  if (!layer->output) return;
+  if (!layer->output || !block.writes_outputs) return;
   const int width = layer->layer.n;
   const size_t first = (block.first_position * 64 + row) * width + channel;
   if (layer->output_dtype == DTYPE_FP16)

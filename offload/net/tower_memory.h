@@ -37,6 +37,7 @@ typedef struct {
   MmaVector activations[BOARD_VECTORS(2 * BUFFER_CHANNELS)]; // BODY_BUFFER, then WORK_BUFFER
   HalfVector skip[SKIP_VECTORS];
   TowerLayer layers[2]; // the current one and the next
+  uint32_t pair_word;   // for team_pair.h
   union {
     Bitboard plane_masks[BLOCK_BOARDS][PADDED_PLANES];
     struct { // for squeeze-excitation, as [board][channel]
@@ -52,7 +53,8 @@ typedef struct {
   size_t first_position;
   int boards; // up to BLOCK_BOARDS
   Dtype dtype;
-  bool shared; // shares_last_tile(), for the layer at hand
+  bool shared;         // shares_last_tile(), for the layer at hand
+  bool writes_outputs; // false for the second team of a pair
 } TowerBlock;
 
 INLINE SharedTile buffer_tile(TowerBlock block, Buffer buffer) {
