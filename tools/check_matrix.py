@@ -26,7 +26,7 @@ EXPECTED: list[tuple[str, dict[str, str]]] = [
         everywhere("HGMMA", "IGMMA")
         | {"run_tower_256": "HGMMA", "run_tower_256_int8": "IGMMA", "attend_fp16": "HMMA.16816"}
         | {"fused_qkv_attention_fp16": "HGMMA", "fused_qkv_attention_int8": "IGMMA"}
-        | {"fused_feed_forward": "HGMMA"},
+        | {"fused_feed_forward_fp16": "HGMMA", "fused_feed_forward_int8": "IGMMA"},
     ),
     ("sm_75", everywhere("HMMA.1688", "IMMA.8816")),
     (r"sm_(8\d|9\d|1\d\d)", everywhere("HMMA.16816", "IMMA.168")),

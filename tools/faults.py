@@ -268,7 +268,7 @@ FAULTS = [
     ),
     Fault(
         "fused-hidden-biases",
-        "offload/net/feed_forward.c",
+        "offload/net/feed_forward.h",
         "store_hidden(t, chunk, slice, &hidden);",
         "store_hidden(t, chunk - 1, slice, &hidden);",
     ),

@@ -64,23 +64,8 @@ INLINE int next_stage(int offset) {
   return offset == (A_STAGES - 1) * STAGE_VECTORS ? 0 : offset + STAGE_VECTORS;
 }
 
-// The bytes of an element in device memory.
-INLINE int source_size(const Gemm *gemm, bool skip) {
-  return MMA_INTEGER && !skip ? MMA_PACKING : (int)dtype_size(gemm->dtype);
-}
-
-// The plain form's copy, which widens the numbers. A skip connection becomes floats in any dtype.
-INLINE MmaVector load_widened(const void *from, const Gemm *gemm, bool skip) {
-#if !MMA_UNITS
-  typedef uint8_t Bytes __attribute__((vector_size(VECTOR_SIZE * MMA_PACKING), may_alias));
-  typedef MmaActivation Numbers __attribute__((vector_size(sizeof(MmaVector))));
-  if (MMA_INTEGER && !skip)
-    return (MmaVector) __builtin_convertvector(*(const Bytes *)from, Numbers);
-  return (MmaVector)load_vector(from, 0, gemm->dtype);
-#else
-  (void)gemm, (void)skip;
-  return *(const MmaVector *)from;
-#endif
+INLINE Dtype source_dtype(const Gemm *gemm, bool skip) {
+  return MMA_INTEGER && !skip ? DTYPE_INT8 : gemm->dtype;
 }
 
 // A vector of the skip connection, from its stage.
@@ -97,7 +82,7 @@ INLINE int skip_columns(const Gemm *gemm, BlockSequence blocks) {
 INLINE void set_source(APipeline *p, const Gemm *gemm, BlockSequence blocks, int block_row,
                        bool skip) {
   const unsigned thread = reread_team_thread();
-  const int row = block_row + copy_row(thread), size = source_size(gemm, skip);
+  const int row = block_row + copy_row(thread), size = element_bytes(source_dtype(gemm, skip));
   const int channel = (skip ? blocks.column : 0) + copy_channel(thread);
   const int end_column =
       blocks.column + blocks.width < gemm->b.n ? blocks.column + blocks.width : gemm->b.n;
@@ -114,17 +99,13 @@ INLINE void set_source(APipeline *p, const Gemm *gemm, BlockSequence blocks, int
 // Starts this thread's copies of the next slice. Past the last block they are zeros.
 INLINE void start_slice(APipeline *p, const Gemm *gemm, BlockSequence blocks) {
   const bool skip = STAGED_SKIP && p->from_skip;
-  const int size = source_size(gemm, skip);
+  const int size = element_bytes(source_dtype(gemm, skip));
   GPU_UNROLL
   for (int i = 0; i < OWN_COPIES; i++) {
     const int row = copy_row(i * TEAM_THREADS), channel = copy_channel(i * TEAM_THREADS);
     const char *const from = p->from + (ptrdiff_t)row * p->pitch_bytes + channel * size;
     const bool valid = row < p->rows_left && channel < p->channels_left;
-    MmaVector *const to = p->to[i] + p->write_offset;
-    if (MMA_UNITS)
-      async_copy(to, from, valid);
-    else
-      *to = valid ? load_widened(from, gemm, skip) : (MmaVector){0};
+    copy_operand(p->to[i] + p->write_offset, from, source_dtype(gemm, skip), valid);
   }
   if (PERSISTENT) ASYNC_COPY_COMMIT();
   p->write_offset = next_stage(p->write_offset);

@@ -11,12 +11,16 @@ enum {
   // Two layers' accumulators must fit in registers together, so one has only NARROW_N columns. A
   // stage of the ring has STAGE_PARTS parts: the columns of one slice of a wide layer, or so many
   // slices of a narrow one.
-  NARROW_N = BLOCK_N / 2 < SLICE_K ? BLOCK_N : BLOCK_N / 2,
+  NARROW_N = MMA_ASYNC ? BLOCK_N / 2 : BLOCK_N,
   STAGE_PARTS = BLOCK_N / NARROW_N,
   PART_WEIGHTS = SLICE_K * NARROW_N,
+
+  // The channels of a slice, and a thread's vectors in each row of them.
+  SLICE_CHANNELS = SLICE_K * MMA_PACKING,
+  SLICE_RESULTS = SLICE_CHANNELS / VECTOR_STRIDE,
 };
 
-// SLICE_K channels of a block's rows, in team memory.
+// One slice of a block's rows, in team memory.
 typedef struct {
   _Alignas(128) MmaVector vectors[STAGED_WEIGHTS ? BLOCK_M * SLICE_VECTORS : 1];
 } ResidentSlice;
@@ -31,19 +35,26 @@ INLINE SharedTile slice_tile(const ResidentSlice *slices, int slice) {
                       .swizzled = MMA_ASYNC};
 }
 
-// Starts the copy of a vector in fp16 from device memory, or of zeros if it is not `valid`.
-INLINE void copy_operand(MmaVector *to, const Half *from, bool valid) {
-  if (MMA_UNITS)
-    async_copy(to, from, valid);
-  else
-    *to = to_operand(valid ? load_vector(from, 0, DTYPE_FP16) : (Vector){0}, DTYPE_FP32);
+INLINE int own_row(int i) { return group_row() + mma_first_row() + row_step(i); }
+
+// One vector of a layer's results, as the next layer reads it.
+typedef MmaActivation Operands
+    __attribute__((vector_size(VECTOR_SIZE * sizeof(MmaActivation)), may_alias));
+
+// The thread's vector number `j` of slice number `slice`, in its own row number `i`. In a swizzled
+// tile its rows are whole ranks apart, and so permuted alike.
+INLINE Operands *own_operands(const ResidentSlice *slices, int slice, int i, int j) {
+  const unsigned channel = mma_first_column() + j * VECTOR_STRIDE;
+  MmaVector *const vector = tile_vector(slice_tile(slices, 0), own_row(0), channel / MMA_PACKING) +
+                            row_step(i) * SLICE_VECTORS + slice * BLOCK_M * SLICE_VECTORS;
+  return (Operands *)vector + channel / VECTOR_SIZE % MMA_PACKING;
 }
 
-// Where the weights of one slice start, for the columns from `column` on. The layer's panels must
-// be PANEL_N wide.
-INLINE const MmaElement *slice_weights(const void *weights, int k, int slice, int column) {
+// Where the weights of one slice start, for the columns from `column` on. The layer has `k`
+// inputs, and its panels must be PANEL_N wide.
+INLINE const MmaElement *slice_weights(const void *weights, unsigned k, int slice, int column) {
   return (const MmaElement *)weights +
-         mma_narrow_index(weight_index(k, 1, 0, slice * SLICE_K, column), PANEL_N);
+         mma_narrow_index(weight_index(k / MMA_PACKING, 1, 0, slice * SLICE_K, column), PANEL_N);
 }
 
 // Lives in team memory.

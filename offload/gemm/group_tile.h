@@ -8,6 +8,11 @@
 
 #include "offload/gemm/gemm.h"
 
+// That file may also define this, to have wider panels of weights than its register tiles need.
+#ifndef LEAST_PANEL_N
+#define LEAST_PANEL_N CHANNEL_MULTIPLE
+#endif
+
 enum {
   STEP_K = MMA_INTEGER ? INT8_K_MULTIPLE / MMA_PACKING : CHANNEL_MULTIPLE,
 
@@ -28,7 +33,7 @@ enum {
   VECTOR_STRIDE = MMA_N / MMA_OWN_VECTORS, // in columns
 
   // Packed weights are in panels of PANEL_N columns.
-  PANEL_N = PASS_COLUMNS > CHANNEL_MULTIPLE ? PASS_COLUMNS : CHANNEL_MULTIPLE,
+  PANEL_N = +PASS_COLUMNS > +LEAST_PANEL_N ? PASS_COLUMNS : LEAST_PANEL_N,
   STEP_WEIGHTS = STEP_K * PANEL_N,
 
   // Whether a step's weights are loaded into registers well before they are multiplied.

@@ -6,7 +6,7 @@
 //   other matrix units        128 x 128  64 x 32 or 64   1             prefetched into registers
 //   plain, on a GPU           256 x 64   8 x 8           1             loaded at their use
 //   the host                  64 x 64    64 x 64         1             loaded at their use
-//   LLVM's CPU device         64 x 32    16 x 32         4             3 stages in team memory
+//   LLVM's CPU device         64 x 64    16 x 64         4             3 stages in team memory
 //
 // The last gains nothing from its pipeline, which is there so that tests run it with no GPU.
 // wgmma's blocks are narrower where that wastes fewer columns, as for 320 or 384 outputs. In
@@ -40,11 +40,10 @@ enum {
   BLOCK_M = MMA_UNITS    ? 128
             : TARGET_GPU ? 256
                          : 64,
-  BLOCK_N = PERSISTENT      ? 256
-            : MMA_UNITS     ? 128
-            : SEGMENTED     ? COLUMN_SEGMENTS * SEGMENT_N
-            : PIPELINE_TEST ? 32
-                            : 64,
+  BLOCK_N = PERSISTENT  ? 256
+            : MMA_UNITS ? 128
+            : SEGMENTED ? COLUMN_SEGMENTS * SEGMENT_N
+                        : 64,
 
   // With mma.sync a tall group tile halves the registers that prefetched weights take.
   GROUP_M = PERSISTENT && !STAGED_WEIGHTS ? 128
@@ -73,6 +72,7 @@ enum {
   BIASES_FIRST = MMA_ASYNC && !MMA_INTEGER,
 };
 
+#define LEAST_PANEL_N (PIPELINE_TEST ? 64 : CHANNEL_MULTIPLE)
 #include "offload/gemm/group_tile.h"
 
 _Static_assert(!STAGED_WEIGHTS || ((+PANEL_N == +BLOCK_N || SEGMENTED) && GROUP_N == BLOCK_N),
@@ -88,6 +88,29 @@ enum {
 // team_thread() + i * TEAM_THREADS.
 INLINE int copy_row(unsigned item) { return (int)(item / SLICE_VECTORS); }
 INLINE int copy_channel(unsigned item) { return (int)(item % SLICE_VECTORS * VECTOR_SIZE); }
+
+// The bytes of an element in device memory.
+INLINE int element_bytes(Dtype dtype) {
+  return dtype == DTYPE_INT8 ? MMA_PACKING : (int)dtype_size(dtype);
+}
+
+// Starts the copy of a vector from device memory, or of zeros if it is not `valid`. The plain form
+// widens the numbers, and there a skip connection becomes floats even in int8.
+INLINE void copy_operand(MmaVector *to, const void *from, Dtype dtype, bool valid) {
+#if MMA_UNITS
+  (void)dtype;
+  async_copy(to, from, valid);
+#else
+  typedef uint8_t Bytes __attribute__((vector_size(VECTOR_SIZE * MMA_PACKING), may_alias));
+  typedef MmaActivation Numbers __attribute__((vector_size(sizeof(MmaVector))));
+  if (!valid)
+    *to = (MmaVector){0};
+  else if (MMA_INTEGER && dtype == DTYPE_INT8)
+    *to = (MmaVector) __builtin_convertvector(*(const Bytes *)from, Numbers);
+  else
+    *to = (MmaVector)load_vector(from, 0, dtype);
+#endif
+}
 
 INLINE int next_modulo(int number, int count) { return number == count - 1 ? 0 : number + 1; }
 

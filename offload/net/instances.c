@@ -8,10 +8,12 @@ static const struct {
   LayerLauncher *apply_layer;
   AttentionLauncher *attend;
   QkvAttentionLauncher *fused_qkv_attention;
-} BY_DTYPE[DTYPE_COUNT] = {
-    [DTYPE_FP32] = {&gemm_fp32, apply_layer_fp32, attend_fp32},
-    [DTYPE_FP16] = {&gemm_fp16, apply_layer_fp16, attend_fp16, fused_qkv_attention_fp16},
-    [DTYPE_INT8] = {&gemm_int8, apply_layer_int8, NULL, fused_qkv_attention_int8}};
+  FeedForwardLauncher *fused_feed_forward;
+} BY_DTYPE[DTYPE_COUNT] = {[DTYPE_FP32] = {&gemm_fp32, apply_layer_fp32, attend_fp32},
+                           [DTYPE_FP16] = {&gemm_fp16, apply_layer_fp16, attend_fp16,
+                                           fused_qkv_attention_fp16, fused_feed_forward_fp16},
+                           [DTYPE_INT8] = {&gemm_int8, apply_layer_int8, NULL,
+                                           fused_qkv_attention_int8, fused_feed_forward_int8}};
 
 static const struct {
   int channels;
@@ -69,4 +71,9 @@ void fused_qkv_attention(const Device *device, const GemmKernel *kernel, const P
                          LayerInput input, const AttentionBatch *batch) {
   TIMED_KERNEL(device);
   BY_DTYPE[kernel->dtype].fused_qkv_attention(device, kernel->shape, layer, input, batch);
+}
+
+void fused_feed_forward(const Device *device, const GemmKernel *kernel, const FusedFeedForward *f) {
+  TIMED_KERNEL(device);
+  BY_DTYPE[kernel->dtype].fused_feed_forward(device, kernel->shape, f);
 }

@@ -183,6 +183,10 @@ typedef struct {
   const void *weights[3];
   const float *biases[3], *norms[2];
   float epsilons[2];
+
+  // In int8, the parameters of each layer's Quantiser, and the last one's bytes. It may have none.
+  const float *quantisers[3];
+  uint8_t *bytes;
 } FusedFeedForward;
 
 enum { MAX_FUSED_HIDDEN = 2048 };
@@ -191,9 +195,9 @@ enum { MAX_FUSED_HIDDEN = 2048 };
 static inline bool can_fuse_feed_forward(const GemmKernel *kernel, int width, int attention,
                                          int hidden) {
   const GemmShape shape = kernel->shape;
-  return shape.staged_weights && kernel->dtype == DTYPE_FP16 && width == shape.block_n &&
+  return shape.staged_weights && kernel->dtype != DTYPE_FP32 && width == shape.block_n &&
          attention == width && hidden % width == 0 && hidden <= MAX_FUSED_HIDDEN;
 }
 
-// Runs them in one launch. `shape` is the layer kernel's.
-void fused_feed_forward(const Device *device, GemmShape shape, const FusedFeedForward *f);
+// Runs them in one launch. `kernel` is the layers'.
+void fused_feed_forward(const Device *device, const GemmKernel *kernel, const FusedFeedForward *f);

@@ -47,7 +47,7 @@ static void add_smolgen(Model *model, const Encoder *e, Tensor x, PackedLayer sh
 static void fuse_feed_forward(Model *model) {
   Step *const three = model->steps + model->step_count - 3;
   for (int i = 0; i < 3; i++)
-    if (three[i].operation != APPLY_LAYER || three[i].int8) return;
+    if (three[i].operation != APPLY_LAYER) return;
   if (three[0].norm.channels == three[2].norm.channels &&
       can_fuse_feed_forward(&model->layer_kernel, three[0].norm.channels, three[0].layer.k,
                             three[1].layer.n))

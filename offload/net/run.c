@@ -25,8 +25,8 @@ static void launch_qkv_attention(const Device *device, const Model *model, const
 }
 
 // `task` is that of the first of the three steps.
-static void launch_feed_forward(const Device *device, const Model *model, const Task *task,
-                                const Step *three) {
+static void launch_feed_forward(const Device *device, const Model *model, const Workspace *space,
+                                const Task *task, const Step *three) {
   const FusedFeedForward f = {
       task->inputs[0],
       task->output,
@@ -37,8 +37,10 @@ static void launch_feed_forward(const Device *device, const Model *model, const 
       {three[0].layer.weights, three[1].layer.weights, three[2].layer.weights},
       {three[0].layer.biases, three[1].layer.biases, three[2].layer.biases},
       {three[0].norm.parameters, three[2].norm.parameters},
-      {three[0].norm.epsilon, three[2].norm.epsilon}};
-  fused_feed_forward(device, model->layer_kernel.shape, &f);
+      {three[0].norm.epsilon, three[2].norm.epsilon},
+      {three[0].quantiser, three[1].quantiser, three[2].quantiser},
+      space->slots[three[2].bytes]};
+  fused_feed_forward(device, kernel_of(model, three), &f);
 }
 
 static void launch_task(const Device *device, const Model *model, const Task *task) {
@@ -87,7 +89,7 @@ static void run_steps(const Device *device, const Model *model, const Workspace 
       launch_qkv_attention(device, model, &qkv_layer, &task);
       qkv_layer = (Task){0};
     } else if (task.step.fusion == WITH_FEED_FORWARD) {
-      launch_feed_forward(device, model, &task, &model->steps[i]);
+      launch_feed_forward(device, model, space, &task, &model->steps[i]);
       i += 2;
     } else {
       launch_task(device, model, &task);

@@ -148,11 +148,14 @@ const Case cases[] = {
      .shape = {1, 8, 2, 0, 1, POLICY_ATTENTION, RELU, true, true}},
 
     BATCH_SIZES("tower-160", FP16, 1, 160, 20, 0, 1, POLICY_ATTENTION, MISH, true, true),
+    BATCH_SIZES("tower-224-int8", INT8, 1, 224, 0, 0, 1, POLICY_CONVOLUTION, RELU, true, false),
     BATCH_SIZES("tower-320", FP16, 1, 320, 20, 0, 1, POLICY_ATTENTION, RELU, true, true),
     BATCH_SIZES("encoder-2x16", FP16, 2, 32, 0, 2, 1, POLICY_ATTENTION, RELU, true, true, ENCODERS_DENSE),
+    BATCH_SIZES("encoder-4x16", FP16, 1, 64, 0, 4, 1, POLICY_ATTENTION, MISH, true, false, ENCODERS_PLAIN, 192),
     BATCH_SIZES("encoder-8x32", FP16, 1, 256, 0, 8, 1, POLICY_ATTENTION, MISH, true, true, ENCODERS_TABLE, 768, .usual = true),
     BATCH_SIZES("encoder-8x64", FP16, 1, 512, 0, 8, 1, POLICY_ATTENTION, RELU, true, false, ENCODERS_TABLE, 384),
-    BATCH_SIZES("encoder-2x32-int8", INT8, 1, 64, 0, 2, 1, POLICY_ATTENTION, RELU, true, false, ENCODERS_TABLE, 64),
+    BATCH_SIZES("encoder-2x32-int8", INT8, 2, 64, 0, 2, 1, POLICY_ATTENTION, RELU, true, false, ENCODERS_TABLE, 192),
+    BATCH_SIZES("encoder-8x32-int8", INT8, 2, 256, 0, 8, 1, POLICY_ATTENTION, MISH, true, false, ENCODERS_TABLE, 512),
     BATCH_SIZES("encoder-int8", INT8, 2, 32, 0, 2, 1, POLICY_ATTENTION, MISH, true, false, ENCODERS_PLAIN, 300),
 
     // After the round: nodes and leaves.
