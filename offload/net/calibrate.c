@@ -83,6 +83,6 @@ ChannelStatistics *calibrate(const Model *model) {
   free(histories);
   const Workspace space = allocate_workspace(model, count);
   if (model->pool->failed) return NULL;
-  run_model(model->pool->device, model, &space, uploaded, count, true);
+  run_model(model->pool->device, model, &space, uploaded, count, 1);
   return download_statistics(model);
 }

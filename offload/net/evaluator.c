@@ -84,9 +84,10 @@ rk_status open_evaluator(const rk_evaluator *base, const rk_net *net, rk_evaluat
   plan_model(&self->pool, net, dtype_of(base->options.precision), &base->layers, &self->model);
   divide_memory(self);
   self->workers = calloc(self->worker_count, sizeof *self->workers);
-  for (int i = 0; self->workers && i < self->worker_count; i++)
+  for (int i = 0; self->workers && i < self->worker_count; i++) {
     self->workers[i] = open_worker(&self->model, base->options.history, self->batch);
-  if (self->workers) allocate_schedule(&self->model, &self->workers[0].space);
+    allocate_schedules(&self->model, &self->workers[i].space, i == 0);
+  }
   if (self->pool.failed || !self->workers) {
     close_evaluator(&self->base);
     return failure(message, RK_FAILURE, "the network does not fit in the %s's memory",
@@ -173,7 +174,7 @@ static rk_status work(const Evaluator *self, const EvalWorker *worker, Call *cal
 // could have more positions than the device has multiprocessors, because with fewer a fused tower
 // assumes that it has the device to itself.
 static size_t workers_for(const Evaluator *self, size_t count) {
-  if (self->model.tower_count == 0 && count <= self->workers[0].space.schedule_positions) return 1;
+  if (self->model.tower_count == 0 && count <= self->workers[0].space.small_batch) return 1;
   const size_t least_batch = (size_t)self->pool.device->card.units + 1;
   return most(least(count / least_batch, self->worker_count), 1);
 }
@@ -189,7 +190,7 @@ rk_status evaluate(rk_evaluator *evaluator, const rk_game *const *games, size_t 
       !GROW(self->policies, self->policy_capacity, call.batches))
     return out_of_memory(message);
   while (self->policy_count < call.batches) self->policies[self->policy_count++] = (Policies){0};
-  self->workers[0].alone = workers == 1;
+  for (int i = 0; i < workers; i++) self->workers[i].workers = workers;
   if (workers == 1) return work(self, self->workers, &call, message);
 
   rk_status status = RK_OK;

@@ -65,10 +65,10 @@ typedef struct {
   const HeadOutputs *heads;
   uint32_t positions;
 
-  // For the persistent kernel, which takes batches of up to `schedule_positions`. That is 0 until
-  // allocate_schedule() is called.
-  uint32_t schedule_positions;
-  Schedule *schedule;
+  // For the persistent kernel, from allocate_schedules(). It takes all the steps of a batch of up
+  // to `small_batch` positions.
+  uint32_t small_batch;
+  char *schedules;
   float *sums;
 } Workspace;
 

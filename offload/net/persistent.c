@@ -51,9 +51,11 @@ INLINE void do_items(Schedule *schedule, int tasks, uint32_t items, PersistentMe
   close_ring_barriers(&memory->item_memory.barriers);
 }
 
-void run_schedule(const Device *device, Schedule *schedule, int tasks, uint32_t items) {
+void run_schedule(const Device *device, PersistentLaunch launch) {
   TIMED_KERNEL(device);
-  const int teams = persistent_teams(device);
+  Schedule *const schedule = launch.schedule;
+  const int tasks = launch.tasks, teams = launch.teams;
+  const uint32_t items = launch.items;
 #pragma omp target teams distribute LAUNCH(device, teams, 1) is_device_ptr(schedule)
   for (int team = 0; team < teams; team++) {
     TEAM_VARIABLE(PersistentMemory, memory)

@@ -1,5 +1,5 @@
 // The persistent kernel: many steps in one launch, with a barrier between teams in place of the end
-// of each. It is for small batches, where launches would take longer than the steps, in fp16 and
+// of each. It is for steps that are shorter than their launches would be, in fp16 and
 // int8. Its results have the same bits as those of a launch for each step.
 #pragma once
 
@@ -31,7 +31,14 @@ static inline int persistent_teams(const Device *device) {
   return device->threads == CPU_DEVICE_THREADS ? device->teams : 0;
 }
 
-void run_schedule(const Device *device, Schedule *schedule, int tasks, uint32_t items);
+typedef struct {
+  Schedule *schedule;
+  int tasks;
+  uint32_t items;
+  int teams; // at most persistent_teams()
+} PersistentLaunch;
+
+void run_schedule(const Device *device, PersistentLaunch launch);
 
 // What a device's team takes at a time, here and in the steps' own kernels: attention's heads, and
 // the rows to quantise or normalise. On NVIDIA a long row has a warp to itself, so those are fewer.

@@ -140,11 +140,22 @@ static void add_policy(Model *model, const Policy *policy, Tensor x, PackedLayer
       pool_upload(model->pool, policy->promotion.weights, 4 * sizeof(float) * heads->depth);
 }
 
-static HeadEnd add_head(Model *model, const Head *head, Tensor x, Slot squares, Slot output) {
-  const Activation activation = model->net->activation;
-  Tensor t = add_layer(model, &head->embedding, x, activation, squares);
-  t = add_layer_with(model, &head->hidden, t, activation, output, (Options){.fp32 = true});
+static HeadEnd finish_head(Model *model, const Head *head, Tensor squares, Slot output) {
+  const Tensor t = add_layer_with(model, &head->hidden, squares, model->net->activation, output,
+                                  (Options){.fp32 = true});
   return (HeadEnd){NULL, t.width, pack_small_layer(model->pool, &head->output, false)};
+}
+
+// The two hidden layers come last, so that they can share a launch.
+static void add_value_heads(Model *model, Tensor x) {
+  const rk_net *const net = model->net;
+  const Tensor value = add_layer(model, &net->value.embedding, x, net->activation, VALUE_SQUARES);
+  if (rk_net_has_moves_left(net)) {
+    const Tensor t =
+        add_layer(model, &net->moves_left.embedding, x, net->activation, MOVES_LEFT_SQUARES);
+    model->heads.moves_left = finish_head(model, &net->moves_left, t, MOVES_LEFT);
+  }
+  model->heads.value = finish_head(model, &net->value, value, VALUE);
 }
 
 // The channels that a residual body needs in team memory: those of its widest layer.
@@ -203,7 +214,5 @@ void plan_model(Pool *pool, const rk_net *net, Dtype dtype, const LayerList *exp
   model->next_statistics = NULL;
   free(statistics);
   add_policy(model, &net->policy, x, smolgen);
-  model->heads.value = add_head(model, &net->value, x, VALUE_SQUARES, VALUE);
-  if (rk_net_has_moves_left(net))
-    model->heads.moves_left = add_head(model, &net->moves_left, x, MOVES_LEFT_SQUARES, MOVES_LEFT);
+  add_value_heads(model, x);
 }

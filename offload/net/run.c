@@ -1,5 +1,7 @@
 #include "offload/net/run.h"
 
+#include <stdlib.h>
+
 #include "offload/net/schedule.h"
 
 static void export_layer(const Device *device, const Model *model, const Workspace *space,
@@ -78,12 +80,14 @@ static void launch_task(const Device *device, const Model *model, const Task *ta
 
 static void run_steps(const Device *device, const Model *model, const Workspace *space,
                       size_t first, size_t end, const History *histories, uint32_t count,
-                      bool alone) {
-  if (alone && run_persistently(device, model, space, first, end, histories, count)) return;
+                      const ScheduledSteps *scheduled) {
   Task qkv_layer = {0}; // one that waits for its attention, after smolgen's steps
   for (size_t i = first; i < end; i++) {
     const Task task = make_task(&model->steps[i], space->slots, histories, count);
-    if (task.step.fusion == WITH_ATTENTION) {
+    if (scheduled && scheduled[i].steps > 0) {
+      run_schedule(device, scheduled[i].launch);
+      i += scheduled[i].steps - 1;
+    } else if (task.step.fusion == WITH_ATTENTION) {
       qkv_layer = task;
     } else if (task.step.operation == ATTEND && qkv_layer.step.fusion == WITH_ATTENTION) {
       launch_qkv_attention(device, model, &qkv_layer, &task);
@@ -98,7 +102,8 @@ static void run_steps(const Device *device, const Model *model, const Workspace 
 }
 
 void run_model(const Device *device, const Model *model, const Workspace *space,
-               const History *histories, uint32_t count, bool alone) {
+               const History *histories, uint32_t count, int batches) {
+  ScheduledSteps *const scheduled = schedule_steps(model, space, histories, count, batches);
   for (int i = 0; i < model->launch_count; i++)
     run_tower(device, model->launches[i].kernel, space->towers[i], histories, count);
   size_t done = 0; // steps
@@ -109,9 +114,10 @@ void run_model(const Device *device, const Model *model, const Workspace *space,
       continue;
     }
     const size_t last = model->exports[place];
-    run_steps(device, model, space, done, last + 1, histories, count, alone);
+    run_steps(device, model, space, done, last + 1, histories, count, scheduled);
     export_layer(device, model, space, place, space->slots[model->steps[last].output], count);
     done = last + 1;
   }
-  run_steps(device, model, space, done, model->step_count, histories, count, alone);
+  run_steps(device, model, space, done, model->step_count, histories, count, scheduled);
+  free(scheduled);
 }

@@ -3,6 +3,6 @@
 
 #include "offload/net/model.h"
 
-// `alone` says that no other batch is running on the device, as the persistent kernel needs.
+// `batches` are on the device at the same time, with this one.
 void run_model(const Device *device, const Model *model, const Workspace *space,
-               const History *histories, uint32_t count, bool alone);
+               const History *histories, uint32_t count, int batches);

@@ -20,19 +20,22 @@ static bool has_fused_norm(const Step *step) {
   return step->operation == APPLY_LAYER && step->norm.channels > 0;
 }
 
-static size_t schedule_bytes(size_t steps) {
-  return sizeof(Schedule) + 2 * steps * sizeof(ScheduledTask);
+// At most, each step has a schedule of its own, with two tasks.
+static size_t schedule_bytes(const Model *model) {
+  return model->step_count * (sizeof(Schedule) + 2 * sizeof(ScheduledTask));
 }
 
-void allocate_schedule(const Model *model, Workspace *space) {
-  const size_t positions = least(space->positions, most_positions(model));
-  if (model->dtype != DTYPE_FP16 || positions == 0 || model->step_count < MIN_STEPS) return;
-  space->schedule_positions = (uint32_t)positions;
+void allocate_schedules(const Model *model, Workspace *space, bool alone) {
+  if (model->dtype != DTYPE_FP16 || most_positions(model) == 0 || model->step_count < MIN_STEPS)
+    return;
+  if (alone) space->small_batch = (uint32_t)least(space->positions, most_positions(model));
   size_t sums = 0;
-  for (const Step *step = model->steps; step < model->steps + model->step_count; step++)
-    if (has_fused_norm(step)) sums = most(sums, (size_t)step->rows * step->width);
-  if (sums > 0) space->sums = pool_alloc(model->pool, positions * sums * sizeof(float));
-  space->schedule = pool_alloc(model->pool, schedule_bytes(model->step_count));
+  for (const Step *step = model->steps; step < model->steps + model->step_count; step++) {
+    const size_t positions = step->rows == 1 ? space->positions : space->small_batch;
+    if (has_fused_norm(step)) sums = most(sums, positions * step->rows * step->width);
+  }
+  if (sums > 0) space->sums = pool_alloc(model->pool, sums * sizeof(float));
+  space->schedules = pool_alloc(model->pool, schedule_bytes(model));
 }
 
 static bool has_width(GemmShape shape, int width) {
@@ -124,24 +127,47 @@ static void add_layer_and_norm(Scheduler *s, const Task *task, float *sums) {
   add_task(s, &norm);
 }
 
-bool run_persistently(const Device *device, const Model *model, const Workspace *space,
-                      size_t first, size_t end, const History *histories, uint32_t count) {
-  const int teams = persistent_teams(device);
-  if (teams <= 0 || count == 0 || count > space->schedule_positions || end - first < MIN_STEPS)
-    return false;
-  Scheduler s = {model, &space->schedule->barrier, malloc(schedule_bytes(end - first)), teams};
-  if (!s.schedule) return false;
-  s.schedule->barrier = (GridBarrier){0};
-  for (const Step *step = model->steps + first; step < model->steps + end; step++) {
-    const Task task = make_task(step, space->slots, histories, count);
-    if (has_fused_norm(step))
-      add_layer_and_norm(&s, &task, space->sums);
-    else
-      add_task(&s, &task);
+// Whether the step's result is copied out before the next step.
+static bool is_exported(const Model *model, size_t step) {
+  for (int place = 0; model->tower_count == 0 && place < model->export_count; place++)
+    if (model->exports[place] == step) return true;
+  return false;
+}
+
+// The steps from `first` on that one launch can take.
+static size_t count_steps(const Model *model, size_t first, bool small_batch) {
+  size_t end = first;
+  while (end < model->step_count && (small_batch || model->steps[end].rows == 1))
+    if (is_exported(model, end++)) break;
+  return end - first;
+}
+
+ScheduledSteps *schedule_steps(const Model *model, const Workspace *space, const History *histories,
+                               uint32_t count, int batches) {
+  if (!space->schedules || count == 0) return NULL;
+  const Device *const device = model->pool->device;
+  const int teams = divide_up(persistent_teams(device), batches);
+  ScheduledSteps *const scheduled = calloc(model->step_count, sizeof *scheduled);
+  char *const schedules = calloc(1, schedule_bytes(model));
+  size_t bytes = 0;
+  for (size_t first = 0, steps; scheduled && schedules && first < model->step_count;
+       first += most(steps, 1)) {
+    steps = count_steps(model, first, batches == 1 && count <= space->small_batch);
+    if (steps < MIN_STEPS) continue;
+    Schedule *const uploaded = (Schedule *)(space->schedules + bytes);
+    Scheduler s = {model, &uploaded->barrier, (Schedule *)(schedules + bytes), teams};
+    for (size_t i = first; i < first + steps; i++) {
+      const Task task = make_task(&model->steps[i], space->slots, histories, count);
+      if (has_fused_norm(&task.step))
+        add_layer_and_norm(&s, &task, space->sums);
+      else
+        add_task(&s, &task);
+    }
+    scheduled[first] = (ScheduledSteps){steps, {uploaded, s.tasks, s.items, teams}};
+    bytes += sizeof(Schedule) + s.tasks * sizeof(ScheduledTask);
   }
-  const bool uploaded = device_upload(device, space->schedule, s.schedule,
-                                      sizeof(Schedule) + s.tasks * sizeof(ScheduledTask));
-  free(s.schedule);
-  if (uploaded) run_schedule(device, space->schedule, s.tasks, s.items);
-  return uploaded;
+  const bool ready = bytes > 0 && device_upload(device, space->schedules, schedules, bytes);
+  free(schedules);
+  if (!ready) free(scheduled);
+  return ready ? scheduled : NULL;
 }

@@ -1,13 +1,24 @@
-// Divides a model's steps into the persistent kernel's work items and phases.
+// Chooses the steps of a batch that run in the persistent kernel, and divides them into its work
+// items and phases.
+//
+// It takes all the steps of a small batch. Of a large one it takes those that have one row for each
+// position, such as smolgen's, since their launches would take longer than they do.
 #pragma once
 
 #include "offload/net/model.h"
 
-// Gives the workspace its memory for the persistent kernel, if the model can use that. The
-// kernel fills the device, so it suits only a batch that has no others beside it.
-void allocate_schedule(const Model *model, Workspace *space);
+// Gives the workspace its memory for the persistent kernel, if the model can use that. Only a
+// workspace that may be `alone` on the device gets enough for all the steps of a small batch.
+void allocate_schedules(const Model *model, Workspace *space, bool alone);
 
-// Runs the steps from `first` to before `end` in one launch. Returns false, and has run none, if
-// they should each have their own.
-bool run_persistently(const Device *device, const Model *model, const Workspace *space,
-                      size_t first, size_t end, const History *histories, uint32_t count);
+// So many consecutive steps in one launch.
+typedef struct {
+  size_t steps;
+  PersistentLaunch launch;
+} ScheduledSteps;
+
+// Uploads a batch's schedules, for a device that has `batches` at the same time. Returns an entry
+// for each of the model's steps, with no steps unless a launch starts there. The caller frees them.
+// Returns NULL if all steps should have their own launches.
+ScheduledSteps *schedule_steps(const Model *model, const Workspace *space, const History *histories,
+                               uint32_t count, int batches);

@@ -40,16 +40,19 @@ INLINE void exchange_sums(TowerBlock block, TowerPair *pair, int columns, Accumu
       *exchanged_vector(block, *pair, own_first, i, j) = get_sums(d, i, j);
   }
   pair_barrier(pair->barrier, pair->exchanges);
-  GPU_UNROLL
-  for (int j = OWN_VECTORS - 1; j >= 0; j--) {
-    if (own_channel(block, j) >= columns) continue;
-    // With wide tiles a thread has one vector in each half, and has itself computed one of them.
-    const bool computed = WIDE_TILES && j == (int)pair->role;
+  if (WIDE_TILES) { // a thread has one vector in each half, and has itself computed one of them
+    const bool first = pair->role == FIRST_TEAM;
     GPU_UNROLL
-    for (int i = 0; i < BOARD_ROWS; i++)
-      set_accumulators(
-          d, i, j,
-          (ResultVector)(computed ? get_sums(d, i, 0) : *exchanged_vector(block, *pair, 0, i, j)));
+    for (int i = 0; i < BOARD_ROWS; i++) {
+      const SumVector own = get_sums(d, i, 0);
+      const SumVector other = *exchanged_vector(block, *pair, HALF_N - own_first, i, 0);
+      set_accumulators(d, i, 0, (ResultVector)(first ? own : other));
+      set_accumulators(d, i, OWN_VECTORS - 1, (ResultVector)(first ? other : own));
+    }
+  } else {
+    for (int j = 0; j < OWN_VECTORS && own_channel(block, j) < columns; j++)
+      for (int i = 0; i < BOARD_ROWS; i++)
+        set_accumulators(d, i, j, (ResultVector)*exchanged_vector(block, *pair, 0, i, j));
   }
   pair->exchanges++;
 }

@@ -86,7 +86,7 @@ bool run_request(const EvalWorker *worker, const rk_game *const *games, size_t a
   if (!device_upload(device, worker->request, worker->host_request, bytes)) return false;
   replay_games(device, records, (const rk_move *)(records + taken), taken, model->net->input_format,
                worker->history, worker->replayed, worker->histories, worker->lists);
-  run_model(device, model, &worker->space, worker->histories, taken, worker->alone);
+  run_model(device, model, &worker->space, worker->histories, taken, worker->workers);
   finish_outputs(device, worker->space.heads, worker->histories, worker->lists, taken, 1,
                  worker->results, (rk_policy_entry *)(worker->results + taken));
   return device_download(device, worker->host_results, worker->results,

@@ -10,7 +10,7 @@ typedef struct Request Request;
 typedef struct {
   const Model *model;
   rk_history history;
-  bool alone; // no other worker runs during this call
+  int workers; // that run during this call, with this one
 
   Workspace space;
   Request *request, *host_request;

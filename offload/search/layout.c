@@ -99,7 +99,7 @@ static void allocate_batch(OffloadTreeBatch *self, rk_history fill) {
     device_zero(pool->device, self->batch.states, rows * sizeof(TreeState)); // padding
   if (self->model.net) {
     self->space = allocate_workspace(&self->model, self->base.batch);
-    allocate_schedule(&self->model, &self->space);
+    allocate_schedules(&self->model, &self->space, true);
   }
 }
 

@@ -48,7 +48,7 @@ static bool evaluate_and_back_up(OffloadTreeBatch *self, uint32_t quotas) {
   if (!device_download(device, self->input, batch->input, sizeof(StepInput))) return false;
   const uint32_t leaves = self->input->leaves;
   if (leaves > 0 && self->model.net) {
-    run_model(device, &self->model, &self->space, batch->histories, leaves, true);
+    run_model(device, &self->model, &self->space, batch->histories, leaves, 1);
     finish_outputs(device, self->space.heads, batch->histories, batch->lists, leaves,
                    self->temperature, batch->results, batch->entries);
   } else if (leaves > 0) {
