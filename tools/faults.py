@@ -278,7 +278,19 @@ FAULTS = [
         "first + (int)copy_column(i) < head.size",
         "first + (int)copy_column(i) <= head.size",
     ),
+    Fault(
+        "pair-same-half",
+        "offload/net/tower.h",
+        "(int)pair->role * HALF_N",
+        "(int)pair->role * 0",
+    ),
     # int8
+    Fault(
+        "int8-fused-quantiser",
+        "offload/net/feed_forward.h",
+        "const LayerRows rows = branch_rows(t, branch);",
+        "const LayerRows rows = branch_rows(t, 0);",
+    ),
     Fault("int8-halo", "offload/gemm/halo.h", "MMA_INTEGER ? zero_point : 0", "zero_point * 0"),
     Fault(
         "int8-halo-skipped",

@@ -18,6 +18,7 @@ void check_memory(Check *check);
 void check_launch(Check *check);
 void check_barrier(Check *check);
 void check_grid_barrier(Check *check);
+void check_team_pair(Check *check);
 void check_atomics(Check *check);
 void check_lanes(Check *check);
 void check_scan(Check *check);

@@ -1,5 +1,6 @@
-// The barrier between teams, with one team, with a few, and with more than a GPU can hold at once.
-#include "offload/platform/simt/grid_barrier.h"
+// The barrier between teams, with one team, with a few, and with more than a GPU can hold at once;
+// and a pair of teams, which uses it.
+#include "offload/platform/simt/team_pair.h"
 
 #include "offload/check/checks.h"
 #include "src/core/array.h"
@@ -40,19 +41,65 @@ static void launch_phases(Check *check, void *memory, const void *context) {
   }
 }
 
-void check_grid_barrier(Check *check) {
-  static const int TEAMS[] = {1, 3, 4096};
-  for (size_t t = 0; t < LENGTH(TEAMS); t++) {
-    Phases found = {0}, wanted;
-    for (int i = 0; i < WORDS; i++) found.words[0][i] = random_below(&check->random, 1 << 30);
-    wanted = found;
-    for (int phase = 0; phase < PHASES; phase++)
-      for (int i = 0; i < WORDS; i++)
-        wanted.words[(phase + 1) % 2][i] = next_word(wanted.words[phase % 2], i);
-    if (!round_trip(check, &found, sizeof found, launch_phases, &TEAMS[t])) return;
-    expect(check, "arrivals", 0, found.barrier.arrived, PHASES * PHASE_ITEMS);
+// A pair divides the words of each phase, and a team with no partner takes them all.
+INLINE void run_phases_in_pair(Phases *phases, uint32_t *shared) {
+  enum { DELAY = 50 }; // in barriers, so that the second team is usually in time
+  const PairRole role = join_pair(&phases->barrier, shared);
+  if (role == LATE_TEAM) return;
+  for (int i = 0; i < DELAY; i++) team_barrier();
+  const bool paired = is_paired(&phases->barrier, role, shared);
+  const int count = paired ? WORDS / 2 : WORDS, first = (int)role * count;
+  for (int phase = 0; phase < PHASES; phase++) {
+    for (int i = first + team_thread(); i < first + count; i += TEAM_THREADS)
+      phases->words[(phase + 1) % 2][i] = next_word(phases->words[phase % 2], i);
+    if (paired)
+      pair_barrier(&phases->barrier, phase);
+    else
+      team_barrier();
+  }
+}
+
+static void launch_pair(Check *check, void *memory, const void *context) {
+  const Device *const on = check->on;
+  Phases *const phases = memory;
+  const int teams = *(const int *)context;
+#pragma omp target teams distribute LAUNCH(on, teams, 4) is_device_ptr(phases)
+  for (int block = 0; block < 2; block++) {
+    TEAM_VARIABLE(uint32_t, shared)
+#pragma omp parallel num_threads(WHOLE_TEAM)
+    run_phases_in_pair(phases, &shared);
+  }
+}
+
+// Runs the phases on random words with so many teams, and gives the barrier as they leave it.
+static GridBarrier compare_phases(Check *check, void (*launch)(Check *, void *, const void *),
+                                  int teams) {
+  Phases found = {0}, wanted;
+  for (int i = 0; i < WORDS; i++) found.words[0][i] = random_below(&check->random, 1 << 30);
+  wanted = found;
+  for (int phase = 0; phase < PHASES; phase++)
+    for (int i = 0; i < WORDS; i++)
+      wanted.words[(phase + 1) % 2][i] = next_word(wanted.words[phase % 2], i);
+  if (round_trip(check, &found, sizeof found, launch, &teams))
     for (int i = 0; i < WORDS; i++)
       expect(check, "word passed between teams", i, found.words[PHASES % 2][i],
              wanted.words[PHASES % 2][i]);
+  return found.barrier;
+}
+
+void check_grid_barrier(Check *check) {
+  static const int TEAMS[] = {1, 3, 4096};
+  for (size_t t = 0; t < LENGTH(TEAMS); t++) {
+    const GridBarrier barrier = compare_phases(check, launch_phases, TEAMS[t]);
+    if (!check->failed) expect(check, "arrivals", 0, barrier.arrived, PHASES * PHASE_ITEMS);
+  }
+}
+
+// One team runs both blocks, so the second is late. Two teams may or may not become a pair.
+void check_team_pair(Check *check) {
+  for (int teams = 1; teams <= 2; teams++) {
+    const GridBarrier barrier = compare_phases(check, launch_pair, teams);
+    const bool paired = teams == 2 && barrier.arrived > 0;
+    if (!check->failed) expect(check, "arrivals", 0, barrier.arrived, paired ? 2 * PHASES : 0);
   }
 }

@@ -23,9 +23,12 @@ INLINE PackedNorm stage_norm(PackedNorm norm, float *memory) {
 }
 
 // `row` is a thread's share of a whole row, and `column` that of its first vector.
+INLINE RowShare block_row_share(Vector *row, int column, bool unpadded) {
+  return (RowShare){row,    DTYPE_FP32,    OWN_VECTORS,      VECTOR_SIZE,
+                    column, VECTOR_STRIDE, MMA_COLUMN_LANES, unpadded};
+}
+
 INLINE void normalise_row(PackedNorm norm, Vector *row, int column, bool unpadded) {
-  layer_norm(norm,
-             &(RowShare){row, DTYPE_FP32, OWN_VECTORS, VECTOR_SIZE, column, VECTOR_STRIDE,
-                         MMA_COLUMN_LANES, unpadded},
-             1, (Quantiser){0});
+  const RowShare share = block_row_share(row, column, unpadded);
+  layer_norm(norm, &share, 1, (Quantiser){0});
 }

@@ -61,6 +61,14 @@ static size_t whole_waves(const Evaluator *self, size_t positions) {
   return (positions + wave - 1) / wave * wave;
 }
 
+// Encoders of little width take twice as many. Their launches are short, and so are fewer.
+static size_t gpu_positions(const Model *model) {
+  enum { NARROW_ENCODER = 512 };
+  const rk_net *const net = model->net;
+  return net->stack.count > 0 && net->input.outputs <= NARROW_ENCODER ? 2 * GPU_POSITIONS
+                                                                      : GPU_POSITIONS;
+}
+
 // Chooses the number of workers and their batch, so that they take at most half of the memory.
 static void divide_memory(Evaluator *self) {
   const Device *const device = self->pool.device;
@@ -68,8 +76,9 @@ static void divide_memory(Evaluator *self) {
   const size_t fitting = device_default_memory(device) / 2 / each;
   // On a CPU, LLVM's runtime cannot start teams from inside a parallel region.
   size_t workers = device->gpu ? GPU_WORKERS : 1;
-  const size_t wanted = device->gpu ? workers * whole_waves(self, GPU_POSITIONS / workers)
-                                    : THREAD_BATCH * (size_t)device->teams;
+  const size_t wanted = device->gpu
+                            ? workers * whole_waves(self, gpu_positions(&self->model) / workers)
+                            : THREAD_BATCH * (size_t)device->teams;
   if (fitting < workers) workers = 1;
   self->worker_count = (int)workers;
   self->batch = fitting == 0 ? 1 : (uint32_t)((fitting < wanted ? fitting : wanted) / workers);
@@ -179,11 +188,18 @@ static size_t workers_for(const Evaluator *self, size_t count) {
   return most(least(count / least_batch, self->worker_count), 1);
 }
 
+// The size at which each of `workers` has the same number of batches, so that they finish together.
+static size_t batch_size(const Evaluator *self, size_t count, size_t workers) {
+  const size_t share = (count + workers - 1) / workers;
+  const size_t turns = workers > 1 ? (share + self->batch - 1) / self->batch : 1;
+  return least(whole_waves(self, (share + turns - 1) / turns), self->batch);
+}
+
 rk_status evaluate(rk_evaluator *evaluator, const rk_game *const *games, size_t count,
                    rk_evaluation *evaluations, rk_message *message) {
   Evaluator *const self = (Evaluator *)evaluator;
   const size_t shares = workers_for(self, count);
-  const size_t size = least(whole_waves(self, (count + shares - 1) / shares), self->batch);
+  const size_t size = batch_size(self, count, shares);
   Call call = {games, evaluations, count, size, count > 0 ? (count + size - 1) / size : 0};
   const int workers = (int)most(least(call.batches, shares), 1);
   if (!reserve_activations(evaluator, count) ||

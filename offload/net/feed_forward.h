@@ -176,6 +176,16 @@ INLINE void load_skip(const TeamState *t, int block_row, Skip *skip) {
   }
 }
 
+INLINE void prefetch_skip(const TeamState *t, int block_row) {
+  enum { LINE_NUMBERS = 128 / sizeof(Half) };
+  const Half *const first = (const Half *)t->f.body + (size_t)block_row * BLOCK_N;
+  GPU_UNROLL
+  for (int i = 0; i < BLOCK_M * BLOCK_N; i += TEAM_THREADS * LINE_NUMBERS) {
+    const int at = i + (int)reread_team_thread() * LINE_NUMBERS;
+    if (block_row + at / BLOCK_N < t->f.rows) prefetch_line(first + at);
+  }
+}
+
 INLINE Vector skip_vector(const Skip *skip, int i, int j) {
   return __builtin_convertvector(skip->vectors[i][j], Vector);
 }
@@ -197,34 +207,46 @@ INLINE void start_branch(const TeamState *t, int branch, const Skip *skip, Accum
   mma_pin(d->passes[0][0].tiles[0][0], PASS_ACCUMULATORS);
 }
 
-// The thread's share of its own row number `i`, after the norm of a branch.
-INLINE void normalised_row(const TeamState *t, int branch, const Accumulators *d, const Skip *skip,
-                           int i, Vector *row) {
-  UNROLL
-  for (int j = 0; j < OWN_VECTORS; j++) {
-    row[j] = layer_result(branch_rows(t, branch), d, i, j);
-    if (MMA_INTEGER) row[j] += skip_vector(skip, i, j);
+// Passes on a vector of a branch's result: to the hidden layer, to device memory, or both.
+INLINE void store_branch(const TeamState *t, int branch, int block_row, int i, int j,
+                         Vector vector) {
+  const LayerRows rows = branch_rows(t, branch);
+  if (branch == 0) store_operands(t->memory->body, j / SLICE_RESULTS, rows, i, j, vector);
+  const size_t first = (size_t)(block_row + own_row(0)) * BLOCK_N + mma_first_column();
+  const int offset = row_step(i) * BLOCK_N + j * VECTOR_STRIDE;
+  const bool inside = block_row + group_row() < t->f.rows; // a group's rows are in one board
+  const Vector scaled = MMA_INTEGER && branch == 1 ? scale_for_bytes(rows, j, vector) : vector;
+  if ((MMA_INTEGER || branch == 1) && inside)
+    store_vector((Half *)t->f.body + first, offset, DTYPE_FP16, vector);
+  if (MMA_INTEGER && branch == 1 && inside && t->f.bytes)
+    store_bytes(t->f.bytes + first + offset, scaled);
+}
+
+// A branch's epilogue. It takes rows in pairs, which share their loads of the parameters.
+INLINE void finish_branch(const TeamState *t, int branch, int block_row, const Accumulators *d,
+                          const Skip *skip) {
+  const PackedNorm norm = {t->memory->branches[branch].norm, BLOCK_N, BLOCK_N,
+                           t->f.epsilons[branch]};
+  GPU_UNROLL
+  for (int i = 0; i < OWN_ROWS; i += 2) {
+    Vector rows[2][OWN_VECTORS];
+    UNROLL
+    for (int item = 0; item < 2 * OWN_VECTORS; item++) {
+      const int r = item % 2, j = item / 2;
+      rows[r][j] = layer_result(branch_rows(t, branch), d, i + r, j);
+      if (MMA_INTEGER) rows[r][j] += skip_vector(skip, i + r, j);
+    }
+    const RowShare shares[] = {block_row_share(rows[0], mma_first_column(), true),
+                               block_row_share(rows[1], mma_first_column(), true)};
+    float means[2], scales[2];
+    measure_rows(norm, shares, 2, means, scales);
+    UNROLL
+    for (int j = 0; j < OWN_VECTORS; j++) {
+      normalise_vectors(norm, shares, 2, j, means, scales, (Quantiser){0});
+      UNROLL
+      for (int r = 0; r < 2; r++) store_branch(t, branch, block_row, i + r, j, rows[r][j]);
+    }
   }
-  normalise_row(
-      (PackedNorm){t->memory->branches[branch].norm, BLOCK_N, BLOCK_N, t->f.epsilons[branch]}, row,
-      mma_first_column(), true);
-}
-
-// Writes that row of x to device memory.
-INLINE void store_body(const TeamState *t, int block_row, int i, const Vector *row) {
-  Half *const to = body_vectors(t, block_row, i);
-  if (block_row + own_row(i) >= t->f.rows) return;
-  UNROLL
-  for (int j = 0; j < OWN_VECTORS; j++) store_vector(to, j * VECTOR_STRIDE, DTYPE_FP16, row[j]);
-}
-
-// The same for the next encoder's input in int8.
-INLINE void quantise_body(const TeamState *t, int block_row, int i, const Vector *row) {
-  if (!t->f.bytes || block_row + own_row(i) >= t->f.rows) return;
-  uint8_t *const to = t->f.bytes + (size_t)(block_row + own_row(i)) * BLOCK_N + mma_first_column();
-  UNROLL
-  for (int j = 0; j < OWN_VECTORS; j++)
-    store_bytes(to + j * VECTOR_STRIDE, scale_for_bytes(branch_rows(t, 1), j, row[j]));
 }
 
 // Leaves the first branch's x in team memory.
@@ -240,16 +262,7 @@ INLINE void project(TeamState *t, int block_row, Accumulators *d) {
     multiply_stage(&t->weights, slice_tile(body, slice), BLOCK_N, d);
   mma_wait(d->passes[0][0].tiles[0][0], PASS_ACCUMULATORS);
   team_barrier();
-  GPU_UNROLL
-  for (int i = 0; i < OWN_ROWS; i++) {
-    Vector row[OWN_VECTORS];
-    normalised_row(t, 0, d, &skip, i, row);
-    if (MMA_INTEGER) store_body(t, block_row, i, row);
-    UNROLL
-    for (int j = 0; j < OWN_VECTORS; j++)
-      store_operands(body, j / SLICE_RESULTS, branch_rows(t, 0), i, j, row[j]);
-    warp_barrier(); // or the compiler keeps the norm's parameters in registers for the next row
-  }
+  finish_branch(t, 0, block_row, d, &skip);
   async_team_barrier();
 }
 
@@ -298,6 +311,7 @@ INLINE void feed_forward_block(TeamState *t, int block_row, int next_row) {
   UNROLL
   for (int slice = 0; slice < CHUNK_SLICES; slice++) store_hidden(t, 0, slice, &hidden);
   start_branch(t, 1, NULL, &d);
+  prefetch_skip(t, next_row);
   NO_UNROLL
   for (int chunk = 1; chunk < chunk_count(&t->f); chunk++) {
     multiply_hidden(t, chunk, &hidden);
@@ -315,14 +329,7 @@ INLINE void feed_forward_block(TeamState *t, int block_row, int next_row) {
   UNROLL
   for (int slice = 0; slice < CHUNK_SLICES; slice++) multiply_output(t, &d);
   mma_wait(d.passes[0][0].tiles[0][0], PASS_ACCUMULATORS);
-  GPU_UNROLL
-  for (int i = 0; i < OWN_ROWS; i++) {
-    Vector row[OWN_VECTORS];
-    normalised_row(t, 1, &d, &skip, i, row);
-    store_body(t, block_row, i, row);
-    if (MMA_INTEGER) quantise_body(t, block_row, i, row);
-    warp_barrier();
-  }
+  finish_branch(t, 1, block_row, &d, &skip);
 }
 
 INLINE void copy_floats(float *to, const float *from, int count) {

@@ -65,6 +65,7 @@ const Case cases[] = {
     PRIMITIVE("launch", check_launch),
     PRIMITIVE("barrier", check_barrier),
     PRIMITIVE("grid-barrier", check_grid_barrier),
+    PRIMITIVE("team-pair", check_team_pair),
     PRIMITIVE("atomics", check_atomics),
     PRIMITIVE("lanes", check_lanes),
     PRIMITIVE("scan", check_scan),

@@ -26,6 +26,14 @@ INLINE void async_copy(void *to, const void *from, bool valid) {
 #endif
 }
 
+// A hint to bring 128 bytes of device memory to the L2 cache.
+INLINE void prefetch_line(const void *line) {
+#if NVIDIA_INTRINSICS
+  __asm__ volatile("prefetch.global.L2 [%0];" : : "l"(line));
+#endif
+  (void)line;
+}
+
 // COMMIT makes a batch of the copies that this thread has started since the last. WAIT returns when
 // no more than the latest `pending` batches are incomplete.
 #if NVIDIA_SM_80

@@ -7,6 +7,8 @@
 // The whole team calls each function. `shared` is as for take_work_item().
 #pragma once
 
+#include <stdbool.h>
+
 #include "offload/platform/simt/grid_barrier.h"
 
 // A late team comes after the first has called is_paired(), and has nothing to do.
