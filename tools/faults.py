@@ -287,9 +287,9 @@ FAULTS = [
     # int8
     Fault(
         "int8-fused-quantiser",
-        "offload/net/feed_forward.h",
-        "const LayerRows rows = branch_rows(t, branch);",
-        "const LayerRows rows = branch_rows(t, 0);",
+        "offload/net/feed_forward_epilogue.h",
+        "scale_for_bytes(branch_numbers(t, 1), j, rows->vectors[1][j])",
+        "scale_for_bytes(branch_numbers(t, 0), j, rows->vectors[1][j])",
     ),
     Fault("int8-halo", "offload/gemm/halo.h", "MMA_INTEGER ? zero_point : 0", "zero_point * 0"),
     Fault(

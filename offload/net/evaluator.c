@@ -181,11 +181,14 @@ static rk_status work(const Evaluator *self, const EvalWorker *worker, Call *cal
 
 // One worker takes all that the persistent kernel can. Otherwise there are only so many that each
 // could have more positions than the device has multiprocessors, because with fewer a fused tower
-// assumes that it has the device to itself.
+// assumes that it has the device to itself. Encoders have many launches, so beyond two workers they
+// need three times as many.
 static size_t workers_for(const Evaluator *self, size_t count) {
   if (self->model.tower_count == 0 && count <= self->workers[0].space.small_batch) return 1;
   const size_t least_batch = (size_t)self->pool.device->card.units + 1;
-  return most(least(count / least_batch, self->worker_count), 1);
+  size_t workers = count / least_batch;
+  if (self->model.net->stack.count > 0 && workers > 2) workers = most(workers / 3, 2);
+  return most(least(workers, self->worker_count), 1);
 }
 
 // The size at which each of `workers` has the same number of batches, so that they finish together.
