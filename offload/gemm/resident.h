@@ -108,7 +108,8 @@ typedef struct {
 
 INLINE int extent_tiles(Extent extent, int m) { return extent.columns[m * MMA_M / 64] / MMA_N; }
 
-// How many steps' weights are loaded together. The registers of unused accumulators hold more.
+// How many steps' weights are loaded together. The registers of unused accumulators hold more. A
+// team of a pair has the fewest accumulators, and takes all nine taps at once.
 enum { MAX_BATCH_STEPS = WIDE_TILES && HAS_PAIRS ? 9 : 4 };
 
 INLINE int batch_steps(Extent extent) {

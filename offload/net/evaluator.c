@@ -61,7 +61,8 @@ static size_t whole_waves(const Evaluator *self, size_t positions) {
   return (positions + wave - 1) / wave * wave;
 }
 
-// Encoders of little width take twice as many. Their launches are short, and so are fewer.
+// The positions in flight. Narrow encoders get twice as many, because their kernels are so short
+// that the fixed cost of each launch counts.
 static size_t gpu_positions(const Model *model) {
   enum { NARROW_ENCODER = 512 };
   const rk_net *const net = model->net;
@@ -181,8 +182,8 @@ static rk_status work(const Evaluator *self, const EvalWorker *worker, Call *cal
 
 // One worker takes all that the persistent kernel can. Otherwise there are only so many that each
 // could have more positions than the device has multiprocessors, because with fewer a fused tower
-// assumes that it has the device to itself. Encoders have many launches, so beyond two workers they
-// need three times as many.
+// assumes that it has the device to itself. Each batch of an encoder costs many launches, so there
+// a third or fourth worker needs three times as many positions.
 static size_t workers_for(const Evaluator *self, size_t count) {
   if (self->model.tower_count == 0 && count <= self->workers[0].space.small_batch) return 1;
   const size_t least_batch = (size_t)self->pool.device->card.units + 1;

@@ -1,7 +1,8 @@
 // The fused tower on one board with two teams, for a batch that leaves half the multiprocessors
-// idle. A team's time is then that of reading the weights, so each multiplies by half of them. They
-// exchange their sums through device memory, and both run the whole epilogue. So both keep the
-// whole board, and the result has the same bits as from one team. Included by tower.h.
+// idle. One team would spend most of its time reading the weights, so each of the two multiplies by
+// half of them. They exchange their sums through device memory, and both run the whole epilogue. So
+// both keep the whole board, and the result has the same bits as from one team. Included by
+// tower.h.
 #pragma once
 
 #include "offload/net/tower_epilogue.h"
