@@ -11,6 +11,7 @@ enum { PHASES = 12, PHASE_ITEMS = 7, WORDS = PHASE_ITEMS * BLOCK_ITEMS };
 typedef struct {
   GridBarrier barrier;
   uint32_t words[2][WORDS];
+  uint32_t in_time; // the first team of a pair saw the second join before it asked
 } Phases;
 
 // A word depends on words of every item of the phase before.
@@ -41,12 +42,21 @@ static void launch_phases(Check *check, void *memory, const void *context) {
   }
 }
 
+// Gives the second team some milliseconds to start. On a busy device it may still be late.
+INLINE bool second_team_joins(const GridBarrier *barrier) {
+  enum { POLLS = TARGET_GPU || GCC_OFFLOADS ? 1 << 14 : 1 << 26 };
+  for (int i = 0; i < POLLS; i++)
+    if (load_acquire(&barrier->taken) == 2) return true;
+  return false;
+}
+
 // A pair divides the words of each phase, and a team with no partner takes them all.
-INLINE void run_phases_in_pair(Phases *phases, uint32_t *shared) {
-  enum { DELAY = 50 }; // in barriers, so that the second team is usually in time
+INLINE void run_phases_in_pair(Phases *phases, int teams, uint32_t *shared) {
   const PairRole role = join_pair(&phases->barrier, shared);
   if (role == LATE_TEAM) return;
-  for (int i = 0; i < DELAY; i++) team_barrier();
+  if (teams == 2 && role == FIRST_TEAM && team_thread() == 0)
+    phases->in_time = second_team_joins(&phases->barrier);
+  team_barrier();
   const bool paired = is_paired(&phases->barrier, role, shared);
   const int count = paired ? WORDS / 2 : WORDS, first = (int)role * count;
   for (int phase = 0; phase < PHASES; phase++) {
@@ -67,13 +77,13 @@ static void launch_pair(Check *check, void *memory, const void *context) {
   for (int block = 0; block < 2; block++) {
     TEAM_VARIABLE(uint32_t, shared)
 #pragma omp parallel num_threads(WHOLE_TEAM)
-    run_phases_in_pair(phases, &shared);
+    run_phases_in_pair(phases, teams, &shared);
   }
 }
 
-// Runs the phases on random words with so many teams, and gives the barrier as they leave it.
-static GridBarrier compare_phases(Check *check, void (*launch)(Check *, void *, const void *),
-                                  int teams) {
+// Runs the phases on random words with so many teams, and returns what they leave.
+static Phases compare_phases(Check *check, void (*launch)(Check *, void *, const void *),
+                             int teams) {
   Phases found = {0}, wanted;
   for (int i = 0; i < WORDS; i++) found.words[0][i] = random_below(&check->random, 1 << 30);
   wanted = found;
@@ -84,22 +94,24 @@ static GridBarrier compare_phases(Check *check, void (*launch)(Check *, void *, 
     for (int i = 0; i < WORDS; i++)
       expect(check, "word passed between teams", i, found.words[PHASES % 2][i],
              wanted.words[PHASES % 2][i]);
-  return found.barrier;
+  return found;
 }
 
 void check_grid_barrier(Check *check) {
   static const int TEAMS[] = {1, 3, 4096};
   for (size_t t = 0; t < LENGTH(TEAMS); t++) {
-    const GridBarrier barrier = compare_phases(check, launch_phases, TEAMS[t]);
+    const GridBarrier barrier = compare_phases(check, launch_phases, TEAMS[t]).barrier;
     if (!check->failed) expect(check, "arrivals", 0, barrier.arrived, PHASES * PHASE_ITEMS);
   }
 }
 
-// One team runs both blocks, so the second is late. Two teams may or may not become a pair.
+// One team runs both blocks, so the second is late. Two teams must be a pair if the second was in
+// time.
 void check_team_pair(Check *check) {
   for (int teams = 1; teams <= 2; teams++) {
-    const GridBarrier barrier = compare_phases(check, launch_pair, teams);
-    const bool paired = teams == 2 && barrier.arrived > 0;
-    if (!check->failed) expect(check, "arrivals", 0, barrier.arrived, paired ? 2 * PHASES : 0);
+    const Phases found = compare_phases(check, launch_pair, teams);
+    const bool paired = found.in_time || (teams == 2 && found.barrier.arrived > 0);
+    if (!check->failed)
+      expect(check, "arrivals", 0, found.barrier.arrived, paired ? 2 * PHASES : 0);
   }
 }

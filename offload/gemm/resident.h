@@ -262,7 +262,7 @@ INLINE void resident_gemm(SharedTile boards, int count, PackedLayer layer, int f
         const MainLoop loop = start_main_loop(boards, layer, row, column, second);
         const bool narrow = WIDE_TILES && group_uniform(second >= layer.n);
         const bool one_board = PASS_ROWS > 64 && group_uniform(group_row() + 64 >= 64 * count);
-        if (narrow && one_board && loop.taps > 1) // a 1x1 layer would not fill its batch
+        if (narrow && one_board && loop.taps > 1) // a 1x1 layer has too few steps for it
           run_main_loop(loop, (Extent){{MMA_N, 0}}, &tile);
         else if (narrow)
           run_main_loop(loop, (Extent){{MMA_N, MMA_N}}, &tile);

@@ -15,7 +15,7 @@
 #include "src/core/sizes.h"
 
 enum {
-  GPU_POSITIONS = 2048, // in flight, before whole_waves()
+  GPU_POSITIONS = 2048, // in flight, for most networks
   GPU_WORKERS = 4,
   THREAD_BATCH = 16, // a CPU thread's share, which stays in its cache
 };
@@ -192,7 +192,7 @@ static size_t workers_for(const Evaluator *self, size_t count) {
   return most(least(workers, self->worker_count), 1);
 }
 
-// The size at which each of `workers` has the same number of batches, so that they finish together.
+// Divides a call evenly among `workers`, so that they finish together as far as whole waves allow.
 static size_t batch_size(const Evaluator *self, size_t count, size_t workers) {
   const size_t share = (count + workers - 1) / workers;
   const size_t turns = workers > 1 ? (share + self->batch - 1) / self->batch : 1;

@@ -5,7 +5,8 @@
 // A block has whole rows, so the encoder must be exactly one block wide. The hidden layer is
 // computed a chunk of NARROW_N channels at a time, and each chunk is multiplied by its rows of the
 // output layer's weights. Only attention's output and x are read from device memory, and only x is
-// written. The result has the same bits as from three launches of layer.h.
+// written, in int8 with its quantised copy. The result has the same bits as from three launches of
+// layer.h.
 //
 // In int8 team memory has x only as bytes. So the first branch also writes it to device memory,
 // from where the second takes its skip connection.

@@ -184,7 +184,8 @@ typedef struct {
   const float *biases[3], *norms[2];
   float epsilons[2];
 
-  // In int8, the parameters of each layer's Quantiser, and the last one's bytes. It may have none.
+  // In int8, the parameters of each layer's Quantiser, and the last one's bytes. The last encoder's
+  // output layer has no quantiser.
   const float *quantisers[3];
   uint8_t *bytes;
 } FusedFeedForward;

@@ -146,7 +146,8 @@ static HeadEnd finish_head(Model *model, const Head *head, Tensor squares, Slot 
   return (HeadEnd){NULL, t.width, pack_small_layer(model->pool, &head->output, false)};
 }
 
-// The two hidden layers come last, so that they share a phase of the persistent kernel.
+// The two hidden layers come last, so that in a small batch they share a phase of the persistent
+// kernel.
 static void add_value_heads(Model *model, Tensor x) {
   const rk_net *const net = model->net;
   const Tensor value = add_layer(model, &net->value.embedding, x, net->activation, VALUE_SQUARES);

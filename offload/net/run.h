@@ -3,6 +3,6 @@
 
 #include "offload/net/model.h"
 
-// `batches` are on the device at the same time, with this one.
+// `batches` is the number in flight on the device, including this one.
 void run_model(const Device *device, const Model *model, const Workspace *space,
                const History *histories, uint32_t count, int batches);

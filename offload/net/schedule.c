@@ -5,7 +5,7 @@
 
 #include "src/core/sizes.h"
 
-enum { MIN_STEPS = 3 }; // the schedule's copy costs as much as a launch
+enum { MIN_STEPS = 3 }; // in a launch; with fewer, their own launches are as fast
 
 // In a larger batch the steps outlast their launches, and kernels of their own are faster, because
 // several of their teams share a multiprocessor. That comes sooner if it holds for layers too.

@@ -70,7 +70,7 @@ INLINE void store_description(LayerWords own, TowerLayer *to) {
     ((Word *)to)[at] = own.words[i];
 }
 
-// If two teams were launched for the board, each does the first layer alone.
+// If two teams were launched for the board, both compute the whole first layer.
 INLINE void run_block(TowerBlock block, TowerPair pair, Tower tower, const History *histories) {
   uint32_t *const word = &block.memory->pair_word;
   if (pair.barrier) pair.role = warp_uniform(join_pair(pair.barrier, word));
@@ -106,12 +106,14 @@ void KERNEL(run_tower)(const Device *device, const GemmKernel *kernel, Tower tow
   // limited to fewer, as when `diff` repeats a round, they keep their whole share of boards.
   const int units = device->card.units;
   const bool spread = device->gpu && device->teams >= units && count <= (uint32_t)units;
-  const bool in_pairs = kernel->shape.has_pairs && count <= tower.pairs.count && layer_count > 1;
-  GridBarrier *const barriers = in_pairs ? tower.pairs.barriers : NULL;
+  // The launches in fp16 around a tower in int8 have too few layers to gain from a pair.
+  const bool two_teams =
+      kernel->shape.has_pairs && count <= tower.pairs.count && layer_count > 1 && !body;
+  GridBarrier *const barriers = two_teams ? tower.pairs.barriers : NULL;
   ExchangedSums *const sums = tower.pairs.sums;
-  if (in_pairs) device_zero(device, barriers, count * sizeof *barriers);
-  const uint32_t each = spread || in_pairs ? 1 : kernel->shape.block_m / 64;
-  const uint32_t blocks = in_pairs ? 2 * count : (count + each - 1) / each;
+  if (two_teams) device_zero(device, barriers, count * sizeof *barriers);
+  const uint32_t each = spread || two_teams ? 1 : kernel->shape.block_m / 64;
+  const uint32_t blocks = two_teams ? 2 * count : (count + each - 1) / each;
 #pragma omp target teams distribute LAUNCH(device, blocks, TEAMS_PER_UNIT)                         \
     is_device_ptr(layers, histories, body, multipliers, barriers, sums)
   for (uint32_t block = 0; block < blocks; block++) {

@@ -43,12 +43,14 @@ INLINE void exchange_sums(TowerBlock block, TowerPair *pair, int columns, Accumu
   pair_barrier(pair->barrier, pair->exchanges);
   if (WIDE_TILES) { // a thread has one vector in each half, and has itself computed one of them
     const bool first = pair->role == FIRST_TEAM;
-    GPU_UNROLL
-    for (int i = 0; i < BOARD_ROWS; i++) {
-      const SumVector own = get_sums(d, i, 0);
-      const SumVector other = *exchanged_vector(block, *pair, HALF_N - own_first, i, 0);
-      set_accumulators(d, i, 0, (ResultVector)(first ? own : other));
-      set_accumulators(d, i, OWN_VECTORS - 1, (ResultVector)(first ? other : own));
+    if (HALF_N - own_first + own_channel(block, 0) < columns) {
+      GPU_UNROLL
+      for (int i = 0; i < BOARD_ROWS; i++) {
+        const SumVector own = get_sums(d, i, 0);
+        const SumVector other = *exchanged_vector(block, *pair, HALF_N - own_first, i, 0);
+        set_accumulators(d, i, 0, (ResultVector)(first ? own : other));
+        set_accumulators(d, i, OWN_VECTORS - 1, (ResultVector)(first ? other : own));
+      }
     }
   } else {
     for (int j = 0; j < OWN_VECTORS && own_channel(block, j) < columns; j++)

@@ -10,7 +10,7 @@ typedef struct Request Request;
 typedef struct {
   const Model *model;
   rk_history history;
-  int workers; // that run during this call, with this one
+  int workers; // the number that run during this call, including this one
 
   Workspace space;
   Request *request, *host_request;
