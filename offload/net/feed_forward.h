@@ -77,7 +77,7 @@ INLINE void feed_forward_block(TeamState *t, int block_row, int next_row) {
   UNROLL
   for (int slice = 0; slice < CHUNK_SLICES; slice++) multiply_output(t, &d);
   mma_wait(d.passes[0][0].tiles[0][0], PASS_ACCUMULATORS);
-  finish_branch(t, 1, block_row, &d, &skip);
+  finish_branch(t, 1, block_row, &d, MMA_INTEGER ? &skip : NULL);
 }
 
 INLINE void feed_forward_blocks(TeamState *t, WeightRing *ring, int team, int teams) {

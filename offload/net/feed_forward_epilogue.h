@@ -146,6 +146,7 @@ INLINE void store_body(const TeamState *t, int block_row, const RowPair *rows, b
 }
 
 // A branch's epilogue. The first leaves its result in team memory, for the hidden layer.
+// Only int8 reads `skip`.
 INLINE void finish_branch(const TeamState *t, int branch, int block_row, const Accumulators *d,
                           const Skip *skip) {
   const PackedNorm norm = {t->memory->branches[branch].norm, BLOCK_N, BLOCK_N,

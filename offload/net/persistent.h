@@ -1,6 +1,6 @@
 // The persistent kernel: many steps in one launch, with a barrier between teams in place of the end
-// of each. It is for steps that are shorter than their launches would be, in fp16 and
-// int8. Its results have the same bits as those of a launch for each step.
+// of each. It is for steps that are shorter than their launches would be, in fp16 and int8. Its
+// results have the same bits as those of a launch for each step.
 #pragma once
 
 #include "offload/net/step.h"
