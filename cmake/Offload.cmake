@@ -110,6 +110,11 @@ function(add_kernels library)
     # By default nothing is inlined into a kernel of over 1,100 basic blocks, not even the barrier.
     target_link_options(device_code PRIVATE "SHELL:-Xoffload-linker-amdgcn-amd-amdhsa --plugin-opt=-amdgpu-inline-max-bb=100000")
   endif()
+  if(CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 20 AND rookery_targets MATCHES "sm_")
+    # The OpenMP optimiser's analysis does not converge on the network kernels, and its default of
+    # 256 iterations makes the link several times as long.
+    target_link_options(device_code PRIVATE "SHELL:-Xoffload-linker-nvptx64-nvidia-cuda --plugin-opt=-openmp-opt-max-iterations=32")
+  endif()
   if(ROOKERY_KEEP_IR AND CMAKE_C_COMPILER_VERSION VERSION_LESS 20)
     target_link_options(device_code PRIVATE LINKER:--save-temps)
   elseif(ROOKERY_KEEP_IR AND rookery_targets MATCHES "gfx")
