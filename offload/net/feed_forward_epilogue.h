@@ -40,8 +40,8 @@ INLINE void start_sums(ColumnNumbers numbers, int columns, Accumulators *d) {
 INLINE Vector layer_result(ColumnNumbers numbers, const Accumulators *d, int i, int j) {
   if (MMA_INTEGER)
     return get_products(d, i, j) * numbers_at(numbers, SCALES, j) + numbers_at(numbers, BIASES, j);
-  return BIASES_FIRST ? get_accumulators(d, i, j)
-                      : get_accumulators(d, i, j) + numbers_at(numbers, BIASES, j);
+  if (BIASES_FIRST) return get_accumulators(d, i, j);
+  return get_accumulators(d, i, j) + numbers_at(numbers, BIASES, j);
 }
 
 // In int8, the numbers that round to the bytes of the thread's vector number `j`.
